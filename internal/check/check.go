@@ -1,0 +1,146 @@
+// Package check holds the rules. They read Machines and know no spec, so the same
+// ones judge kindling's output and anyone else's.
+//
+// An error is something that would fail at boot, and is told once, by its cause:
+// a rule that cannot read its input says why, and the rules after it say nothing.
+package check
+
+import (
+	"strings"
+	"time"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/launch"
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+// A Host is a machine to be judged.
+type Host struct {
+	Name    string
+	OS      *target.OS
+	Machine *machine.Machine
+	// Installed is the release of an etcd that no image tag gives away, or nil.
+	Installed *target.Version
+}
+
+// A member is an etcd process, and the TLS material that it could load.
+type member struct {
+	*launch.Etcd
+	host           *Host
+	clients, peers side
+}
+
+// A side is one of the two kinds of connection that etcd takes.
+type side struct {
+	*sideFlags
+	// serves is shown to those who connect, and dials when etcd itself does.
+	serves, dials *identity
+	trusts        *pool
+	// demands means that whoever connects must show a certificate.
+	demands bool
+}
+
+// sideFlags names a side's flags, which differ by little more than a prefix.
+type sideFlags struct{ role, prefix, listen, advertise, allowedHost string }
+
+var (
+	clientFlags = &sideFlags{"server", "", "listen-client-urls", "advertise-client-urls", "client-cert-allowed-hostname"}
+	peerFlags   = &sideFlags{"peer", "peer-", "listen-peer-urls", "initial-advertise-peer-urls", "peer-cert-allowed-hostname"}
+)
+
+func (m *member) sides() []*side { return []*side{&m.clients, &m.peers} }
+
+// release is the version whose behaviour is assumed.
+func (m *member) release() target.Version {
+	if m.Version == (target.Version{}) {
+		return target.Version{Minor: target.NewestMinor}
+	}
+	return m.Version
+}
+
+type checker struct {
+	now     time.Time
+	members []*member
+	diags   diag.List
+
+	parsed map[string]*material
+	chains map[[2]*material]verdict
+	told   map[finding]bool
+}
+
+// The rules, in the order in which a boot would meet what they look for.
+var (
+	memberRules = []func(*checker, *member){
+		(*checker).flags, (*checker).urls, (*checker).ownMembership, (*checker).load, (*checker).serving, (*checker).gateway,
+	}
+	clusterRules = []func(*checker){(*checker).agreement, (*checker).quorum, (*checker).peering}
+	hostRules    = []func(*checker, *Host){(*checker).etcdClients, (*checker).keys, (*checker).anchors}
+)
+
+// Run judges the hosts as one cluster, at a point in time.
+func Run(hosts []Host, now time.Time) diag.List {
+	c := &checker{now: now, parsed: map[string]*material{}, chains: map[[2]*material]verdict{}, told: map[finding]bool{}}
+	for i := range hosts {
+		h := &hosts[i]
+		for _, etcd := range launch.Etcds(h.Machine, h.OS) {
+			if h.Installed != nil && etcd.Version == (target.Version{}) {
+				etcd.Version = *h.Installed
+			}
+			c.members = append(c.members, &member{Etcd: etcd, host: h, clients: side{sideFlags: clientFlags}, peers: side{sideFlags: peerFlags}})
+		}
+	}
+	for _, m := range c.members {
+		for _, rule := range memberRules {
+			rule(c, m)
+		}
+	}
+	for _, rule := range clusterRules {
+		rule(c)
+	}
+	for i := range hosts {
+		for _, rule := range hostRules {
+			rule(c, &hosts[i])
+		}
+	}
+	return c.diags
+}
+
+// A finding is a cause, whoever it touches.
+type finding struct {
+	code  string
+	about string
+}
+
+// once adds a diagnostic, unless its code has been told about the same things.
+func (c *checker) once(d diag.Diagnostic, about ...string) {
+	f := finding{d.Code + string(d.Severity), strings.Join(about, "\x00")}
+	if !c.told[f] {
+		c.told[f] = true
+		c.diags.Add(d)
+	}
+}
+
+// warningIf lowers an error about something that may never be used.
+func warningIf(latent bool, d diag.Diagnostic) diag.Diagnostic {
+	if latent && d.Severity == diag.Error {
+		d.Severity = diag.Warning
+	}
+	return d
+}
+
+// nameOf returns what the user calls a file: theirs that it was made from, or its path.
+func nameOf(e *machine.Entry) string {
+	if e.Origin.Name == "" || e.Origin.Name == e.Origin.File {
+		return e.Path
+	}
+	return e.Origin.Name
+}
+
+// settingOf returns what the user calls a setting: their key, or the flag.
+func settingOf(f launch.Flag) string {
+	if f.Origin.Name == "" || f.Origin.Name == f.Origin.File {
+		return f.Spelling()
+	}
+	return f.Origin.Name
+}

@@ -1,0 +1,156 @@
+// Package cli is the command line: a file for each command, with its flags, its
+// calls and its exit code.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/problem"
+)
+
+// The exit codes.
+const (
+	exitDone = iota
+	exitInput
+	exitUsage
+	exitEnvironment
+)
+
+// An app is one run of the program.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	report string
+	strict bool
+	// reportIsData sends any report but text to stdout.
+	reportIsData bool
+	diags        diag.List
+	// started means that the command line was accepted.
+	started bool
+}
+
+// errInput ends a command whose diagnostics, or output, say what is wrong.
+var errInput = errors.New("the input has errors")
+
+// A usageError is a command line that makes no sense.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+var commands = []func(*app) *cobra.Command{
+	(*app).initCommand,
+	(*app).validateCommand,
+	(*app).renderCommand,
+	(*app).schemaCommand,
+	(*app).pkiCommand,
+}
+
+// Main runs the program, and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	command, err := root.ExecuteC()
+
+	if _, misused := errors.AsType[usageError](err); misused || err != nil && !a.started {
+		a.say("kindling: %v\nrun '%s --help' for usage", err, command.CommandPath())
+		return exitUsage
+	}
+	if reportErr := a.writeReport(); err == nil {
+		err = reportErr
+	}
+	switch {
+	case slices.ContainsFunc(a.diags, func(d diag.Diagnostic) bool { return d.Code == problem.StoreLocked.Code }):
+		return exitEnvironment
+	case errors.Is(err, errInput):
+		return exitInput
+	case err != nil:
+		a.say("kindling: %v", err)
+		return exitEnvironment
+	}
+	return exitDone
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kindling",
+		Short: "Boot configs for etcd whose TLS works at first boot",
+		Long: `kindling turns a short etcd and TLS spec into Ignition or user data that works at
+first boot, or into an error that says why it would not.
+
+Exit codes: 0 done; 1 the input has errors; 2 usage; 3 the environment failed.`,
+		Example: "  kindling init cluster.yaml\n  kindling render cluster.yaml",
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+				return err
+			}
+			a.started = true
+			return oneOf("--report", a.report, reports)
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("kindling {{.Version}}\n")
+	root.PersistentFlags().StringVar(&a.report, "report", "text", "the `form` of diagnostics: "+problem.Or(reports))
+	root.PersistentFlags().BoolVar(&a.strict, "strict", false, "fail on warnings too")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	return group(root)
+}
+
+// group makes it a usage error to name no subcommand, or an unknown one.
+func group(command *cobra.Command) *cobra.Command {
+	command.Args = cobra.ArbitraryArgs
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		var names []string
+		for _, sub := range command.Commands() {
+			names = append(names, sub.Name())
+		}
+		if len(args) == 0 {
+			return usageError("name a command: " + problem.Or(names))
+		}
+		return usageError(fmt.Sprintf("there is no command %q; %s", args[0], problem.Choose(args[0], names)))
+	}
+	return command
+}
+
+// takes accepts exactly the named arguments.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s needs %s", command.Name(), problem.And(names[len(args):]))
+		case len(args) > len(names):
+			return fmt.Errorf("%s does not take %q", command.Name(), args[len(names)])
+		}
+		return nil
+	}
+}
+
+func oneOf(flag, value string, choices []string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return usageError(fmt.Sprintf("%s cannot be %q; %s", flag, value, problem.Choose(value, choices)))
+}
+
+// release is set by the linker in a release build.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return release
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/kindling-tls/kindling/diag"
+)
+
+var reports = []string{string(diag.Text), string(diag.JSON), string(diag.SARIF), string(diag.GitHub)}
+
+// judge takes in diagnostics, and returns errInput if they stop the run.
+func (a *app) judge(diags diag.List) error {
+	a.diags.Add(diags...)
+	if a.fails(a.diags) {
+		return errInput
+	}
+	return nil
+}
+
+func (a *app) fails(diags diag.List) bool {
+	return diags.Has(diag.Error) || a.strict && diags.Has(diag.Warning)
+}
+
+func (a *app) writeReport() error {
+	form := diag.Report(a.report)
+	switch {
+	case form != diag.Text && a.reportIsData:
+		return a.diags.Write(a.stdout, form)
+	case len(a.diags) == 0:
+		return nil
+	}
+	err := a.diags.Write(a.stderr, form)
+	if a.fails(a.diags) && !a.diags.Has(diag.Error) {
+		a.progress("kindling: --strict makes these warnings fail")
+	}
+	return err
+}
+
+// say writes a line to stderr, where a failure can be told to nobody.
+func (a *app) say(format string, args ...any) { _, _ = fmt.Fprintf(a.stderr, format+"\n", args...) }
+
+// progress says what was done, unless a program is reading stderr.
+func (a *app) progress(format string, args ...any) {
+	if form := diag.Report(a.report); form == diag.Text || form == diag.GitHub {
+		a.say(format, args...)
+	}
+}
+
+func (a *app) print(data []byte) error {
+	_, err := a.stdout.Write(data)
+	return err
+}

@@ -1,0 +1,142 @@
+package launch
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+// wrap does to the process what Flatcar's etcd-wrapper does.
+func (p *Process) wrap(os *target.OS, args []Value) {
+	setting := func(name string) string { return cmp.Or(p.Env[name].Text, target.WrapperDefaults[name]) }
+	p.Runtime, p.Args = target.Wrapper, args
+	p.Image = cmp.Or(p.Env["ETCD_IMAGE"].Text, setting("ETCD_IMAGE_URL")+":"+setting("ETCD_IMAGE_TAG"))
+	p.User = account(p.machine, os, setting("ETCD_USER"), "")
+	p.Mounts = []Mount{
+		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir},
+		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir},
+	}
+	for _, dir := range target.WrapperMounts {
+		p.Mounts = append(p.Mounts, Mount{dir, dir})
+	}
+	if dir, set := p.Env["ETCD_DATA_DIR"]; set {
+		p.Env["ETCD_DATA_DIR"] = Value{target.ContainerDataDir, dir.Origin}
+	}
+	if slices.ContainsFunc(args, func(arg Value) bool { return strings.HasPrefix(strings.TrimLeft(arg.Text, "-"), "name") }) {
+		delete(p.Env, "ETCD_NAME")
+	}
+}
+
+// switches are the options of docker run and podman run that take no value.
+var switches = strings.Fields(`d detach i interactive t tty it ti dit itd P publish-all q quiet rm rmi init privileged read-only read-only-tmpfs
+	replace no-hosts no-healthcheck oom-kill-disable sig-proxy env-host http-proxy tls-verify disable-content-trust`)
+
+// contain reads the arguments of docker or podman, and reports whether they run etcd.
+func (p *Process) contain(os *target.OS, args []Value) bool {
+	run := slices.IndexFunc(args, func(arg Value) bool { return arg.Text == "run" })
+	if run < 0 {
+		return false
+	}
+	outer, outerOpen := p.Env, p.EnvOpen
+	p.Env, p.EnvOpen, p.User = map[string]Value{}, false, machine.Owner{}
+	var command []Value
+	for args = args[run+1:]; len(args) > 1 && strings.HasPrefix(args[0].Text, "-"); args = args[1:] {
+		name, text, joined := strings.Cut(strings.TrimLeft(args[0].Text, "-"), "=")
+		if !joined && !slices.Contains(switches, name) {
+			args = args[1:]
+			text = args[0].Text
+		}
+		switch name {
+		case "v", "volume":
+			if parts := strings.Split(text, ":"); len(parts) > 1 {
+				p.Mounts = append(p.Mounts, Mount{path.Clean(parts[0]), path.Clean(parts[1])})
+			}
+		case "mount":
+			p.Mounts = append(p.Mounts, parseMount(text))
+		case "e", "env":
+			name, text, given := strings.Cut(text, "=")
+			if inherited, set := outer[name]; given {
+				p.Env[name] = Value{text, args[0].Origin}
+			} else if set {
+				p.Env[name] = inherited
+			} else if outerOpen {
+				p.Env[name] = Value{unknown(name), args[0].Origin}
+			}
+		case "env-file":
+			p.EnvOpen = !readEnvFile(p.machine, text, p.Env) || p.EnvOpen
+		case "u", "user":
+			user, group, _ := strings.Cut(text, ":")
+			p.User = account(p.machine, os, user, cmp.Or(group, "0"))
+		case "p", "publish":
+			p.Published = true
+		case "entrypoint":
+			command = []Value{{text, args[0].Origin}}
+		}
+	}
+	if len(args) == 0 {
+		return false
+	}
+	p.Image, command = args[0].Text, append(command, args[1:]...)
+	if len(command) == 0 {
+		return path.Base(p.repository()) == "etcd" // its image runs etcd by default
+	}
+	p.Args = command[1:]
+	return path.Base(command[0].Text) == "etcd"
+}
+
+func parseMount(options string) (m Mount) {
+	for option := range strings.SplitSeq(options, ",") {
+		switch key, text, _ := strings.Cut(option, "="); key {
+		case "source", "src":
+			m.Host = path.Clean(text)
+		case "target", "destination", "dst":
+			m.Inside = path.Clean(text)
+		}
+	}
+	return m
+}
+
+func (p *Process) repository() string {
+	name, _, _ := strings.Cut(p.Image, "@")
+	return strings.TrimSuffix(name, ":"+p.tag())
+}
+
+func (p *Process) tag() string {
+	name, _, _ := strings.Cut(p.Image, "@")
+	_, tag, _ := strings.Cut(path.Base(name), ":")
+	return tag
+}
+
+// HostPath returns the path on the host of one that the process opens. It is not
+// mounted if it lies in the container's image.
+func (p *Process) HostPath(inside string) (host string, mounted bool) {
+	inside = path.Join("/", inside)
+	if p.Runtime == target.Host {
+		return inside, true
+	}
+	mount, mounted := p.mountOf(inside)
+	return path.Join(mount.Host, strings.TrimPrefix(inside, mount.Inside)), mounted
+}
+
+// InsidePath is the reverse of [Process.HostPath].
+func (p *Process) InsidePath(host string) (inside string, mounted bool) {
+	for _, m := range p.Mounts {
+		if machine.Within(host, m.Host) {
+			return path.Join(m.Inside, strings.TrimPrefix(host, m.Host)), true
+		}
+	}
+	return host, p.Runtime == target.Host
+}
+
+func (p *Process) mountOf(inside string) (deepest Mount, found bool) {
+	for _, m := range p.Mounts {
+		if m.Inside != "" && machine.Within(inside, m.Inside) && len(m.Inside) >= len(deepest.Inside) {
+			deepest, found = m, true
+		}
+	}
+	return deepest, found
+}

@@ -1,0 +1,122 @@
+package launch
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+// An Etcd is an etcd process, and its settings as etcd will read them.
+type Etcd struct {
+	*Process
+	// Version is the zero value if nothing tells it.
+	Version target.Version
+	// Flags are those on the command line, in order, known to this version or not.
+	Flags []Flag
+	// Stray is the argument at which etcd gives up reading flags, or nil.
+	Stray *Value
+}
+
+// A Flag is one setting of etcd's.
+type Flag struct {
+	Name string
+	Value
+	// Variable is the environment variable that it came from, if it did.
+	Variable string
+}
+
+// Spelling returns the setting's name as the config has it.
+func (f Flag) Spelling() string {
+	if f.Variable != "" {
+		return f.Variable
+	}
+	return "--" + f.Name
+}
+
+// List splits a value at its commas.
+func (f Flag) List() (items []string) {
+	for item := range strings.SplitSeq(f.Text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// On reads a boolean.
+func (f Flag) On() bool {
+	on, _ := strconv.ParseBool(f.Text)
+	return on
+}
+
+// newEtcd reads the arguments as Go's flag package does.
+func newEtcd(p *Process) *Etcd {
+	e := &Etcd{Process: p}
+	if version, known := target.ParseVersion(p.tag()); known {
+		e.Version = version
+	}
+	for args := p.Args; len(args) > 0; args = args[1:] {
+		arg := args[0]
+		name, text, joined := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(arg.Text, "-"), "-"), "=")
+		kind, known := target.AnyFlag(name)
+		switch {
+		case arg.Text == "--" && len(args) == 1:
+			return e
+		case !strings.HasPrefix(arg.Text, "-") && arg.Unknown():
+			e.EnvOpen = true // it may be any flags, or none
+			continue
+		case !strings.HasPrefix(arg.Text, "-") || name == "" || name[0] == '-',
+			!joined && known && kind.Kind != target.Bool && len(args) == 1:
+			e.Stray = &arg
+			return e
+		case joined:
+		case kind.Kind == target.Bool, !known && (len(args) == 1 || strings.HasPrefix(args[1].Text, "-")):
+			text = "true"
+		default:
+			args = args[1:]
+			text = args[0].Text
+		}
+		e.Flags = append(e.Flags, Flag{Name: name, Value: Value{text, arg.Origin}})
+	}
+	return e
+}
+
+// Get returns a setting: the last flag of that name, or else its variable. Its
+// text is "" if it has neither.
+func (e *Etcd) Get(name string) Flag {
+	found := Flag{Name: name, Value: Value{Origin: e.Origin}}
+	if v := e.Env[target.Variable(name)]; v.Text != "" && e.Has(name) {
+		found.Value, found.Variable = v, target.Variable(name)
+	}
+	for _, f := range e.Flags {
+		if f.Name == name {
+			found = f
+		}
+	}
+	return found
+}
+
+// Has reports whether the process knows the flag, as far as that can be told.
+func (e *Etcd) Has(name string) bool {
+	_, has := e.Describe(name)
+	return has
+}
+
+// Describe looks a flag up in this release or, if that is unknown, in any.
+func (e *Etcd) Describe(name string) (target.Flag, bool) {
+	if e.Version == (target.Version{}) {
+		return target.AnyFlag(name)
+	}
+	return e.Version.Flag(name)
+}
+
+// Settings returns every setting in force, by name.
+func (e *Etcd) Settings() (settings []Flag) {
+	for _, name := range target.AllFlags() {
+		if f := e.Get(name); f.Text != "" && e.Has(name) {
+			settings = append(settings, f)
+		}
+	}
+	return settings
+}

@@ -1,0 +1,75 @@
+package launch
+
+import (
+	"path"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/machine"
+)
+
+// An Opening is what comes of the process opening a file.
+type Opening struct {
+	// Inside is the path after any links, and Host is the same file on the host.
+	Inside, Host string
+	Mounted      bool
+	// File is nil if the config does not put anything there.
+	File *machine.Entry
+	// Barrier is the file or directory whose mode keeps the process out, or nil.
+	Barrier *machine.Entry
+}
+
+// Open follows a path as the kernel would for this process. A link's target is
+// read inside the container, wherever the link is on the host.
+func (p *Process) Open(name string) (o Opening) {
+	o.Inside = path.Join("/", name)
+	for range machine.MaxLinks {
+		o.Host, o.Mounted = p.HostPath(o.Inside)
+		if !o.Mounted {
+			return o
+		}
+		// The engine resolves the mount's own path as root, on the host.
+		mount, _ := p.mountOf(o.Inside)
+		_, root := p.machine.Resolve(path.Join("/", mount.Host))
+		o.Host = path.Join(root, strings.TrimPrefix(o.Inside, mount.Inside))
+		if !p.walk(&o, root) {
+			return o
+		}
+	}
+	return o
+}
+
+// walk goes down from root to the file, and reports whether it met a link.
+func (p *Process) walk(o *Opening, root string) (redirected bool) {
+	const search, read = 0o1, 0o4
+	for _, step := range append(machine.Parents(o.Host), o.Host) {
+		e := p.machine.Find(step)
+		switch {
+		case e == nil || !machine.Within(step, root):
+		case e.Kind == machine.Link:
+			rest := strings.TrimPrefix(o.Host, step)
+			o.Inside = path.Join(e.Target(strings.TrimSuffix(o.Inside, rest)), rest)
+			return true
+		case step != o.Host && !p.may(search, e), step == o.Host && !p.may(read, e):
+			if o.Barrier == nil {
+				o.Barrier = e
+			}
+		}
+	}
+	o.File = p.machine.Find(o.Host)
+	return false
+}
+
+// may gives the benefit of the doubt to an id that is only known at boot.
+func (p *Process) may(bit int, e *machine.Entry) bool {
+	const owner, group = 6, 3
+	same := func(a, b int) (may, surely bool) {
+		doubt := a == machine.Unknown && b != 0 || b == machine.Unknown && a != 0
+		return a == b || doubt, a == b && !doubt
+	}
+	mayOwn, owns := same(p.User.UID, e.Owner.UID)
+	mayShare, shares := same(p.User.GID, e.Owner.GID)
+	return p.User.UID == 0 || e.Mode == machine.Keep ||
+		mayOwn && e.Mode>>owner&bit != 0 ||
+		!owns && mayShare && e.Mode>>group&bit != 0 ||
+		!owns && !shares && e.Mode&bit != 0
+}

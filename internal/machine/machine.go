@@ -1,0 +1,175 @@
+// Package machine is the intermediate form: what one machine holds at first
+// boot, whatever format describes it. Units and drop-ins are files like any
+// other, so that one rule finds them however a config spells them.
+package machine
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/diag"
+)
+
+// A Machine is the state that a boot config asks for.
+type Machine struct {
+	Entries  []Entry
+	Services []Service
+	Accounts []Account
+	Login    Login
+	// Exports is the shell file with the variables that user data should see.
+	Exports string
+	// Restarts names the daemons that, if they already run, only see the early
+	// entries after a restart.
+	Restarts []string
+	// Commands are scripts that run at boot, and that no rule can follow.
+	Commands []string
+	// Open means that the machine also gets a config that is fetched at boot.
+	Open bool
+	// Snippets are the user's own configs, which are carried along unchanged.
+	Snippets []*Snippet
+}
+
+// An Origin is the place in the input that caused something.
+type Origin struct {
+	diag.Pos
+	// Name is what the user calls it: a file of theirs, or a key of the spec.
+	Name string
+}
+
+// Kind tells files, directories and links apart.
+type Kind int
+
+// The kinds of entries.
+const (
+	File Kind = iota
+	Dir
+	Link
+)
+
+// Keep, as a mode, leaves an existing directory's mode and owner as they are.
+const Keep = -1
+
+// An Owner is a numeric user and group. Either is Unknown where a config gives
+// a name that only the machine can resolve.
+type Owner struct{ UID, GID int }
+
+// Unknown stands for an id that cannot be known before boot.
+const Unknown = -1
+
+// An Entry is a file, directory or symbolic link.
+type Entry struct {
+	Kind  Kind
+	Path  string
+	Mode  int
+	Owner Owner
+	// Contents is a file's data, or a link's target.
+	Contents string
+	// Opaque means that the contents are fetched or completed at boot.
+	Opaque bool
+	// Early entries must be in place before other services start.
+	Early  bool
+	Origin Origin
+	// Marks holds finer origins within a unit, by flag or variable.
+	Marks map[string]Origin
+}
+
+// A Service is a unit's wanted state.
+type Service struct {
+	Name    string
+	Enabled bool
+	// Early services have finished before other services start.
+	Early  bool
+	Origin Origin
+}
+
+// An Account is a system user with a group of the same name and id.
+type Account struct {
+	Name string
+	ID   int
+}
+
+// Login is SSH access for the system's usual user.
+type Login struct {
+	User   string // "" for cloud-init's default user
+	Keys   []string
+	Origin Origin
+}
+
+// A Snippet is a config in one format's own terms.
+type Snippet struct {
+	// Machine is the part of it that kindling understands.
+	Machine
+	// Raw is all of it: Ignition JSON, or cloud-config YAML.
+	Raw []byte
+	// Fetches means that applying it needs the network.
+	Fetches bool
+	Origin  Origin
+}
+
+// Add appends entries.
+func (m *Machine) Add(entries ...Entry) { m.Entries = append(m.Entries, entries...) }
+
+// Merged returns the machine as it will be once its snippets have been applied.
+func (m *Machine) Merged() *Machine {
+	merged := &Machine{Entries: slices.Clip(m.Entries), Services: slices.Clip(m.Services), Accounts: m.Accounts}
+	merged.Commands, merged.Open = slices.Clip(m.Commands), m.Open
+	for _, s := range m.Snippets {
+		merged.Add(s.Entries...)
+		merged.Services = append(merged.Services, s.Services...)
+		merged.Commands, merged.Open = append(merged.Commands, s.Commands...), merged.Open || s.Open
+	}
+	return merged
+}
+
+// Find returns the entry at a path, or nil.
+func (m *Machine) Find(path string) *Entry {
+	for i := range slices.Backward(m.Entries) {
+		if m.Entries[i].Path == path {
+			return &m.Entries[i]
+		}
+	}
+	return nil
+}
+
+// MaxLinks is how many links the kernel follows in one path.
+const MaxLinks = 40
+
+// Target returns where a link leads, when it is seen at a path.
+func (e *Entry) Target(seenAt string) string {
+	if path.IsAbs(e.Contents) {
+		return path.Clean(e.Contents)
+	}
+	return path.Join(path.Dir(seenAt), e.Contents)
+}
+
+// Resolve follows the links in a path, and returns where it ends and the entry
+// there, which may be nil.
+func (m *Machine) Resolve(file string) (*Entry, string) {
+	for range MaxLinks {
+		i := slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Kind == Link && Within(file, e.Path) })
+		if i < 0 {
+			return m.Find(file), file
+		}
+		link := &m.Entries[i]
+		file = path.Join(link.Target(link.Path), strings.TrimPrefix(file, link.Path))
+	}
+	return nil, file
+}
+
+// Within reports whether a clean path is dir, or lies below it.
+func Within(file, dir string) bool {
+	rest, ok := strings.CutPrefix(file, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// Parents lists the directories above an absolute path, outermost first,
+// without the root.
+func Parents(file string) []string {
+	var dirs []string
+	for dir := path.Dir(file); len(dir) > 1; dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	return dirs
+}

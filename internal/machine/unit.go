@@ -1,0 +1,116 @@
+package machine
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// UnitDir holds the units and drop-ins that a boot config adds.
+const UnitDir = "/etc/systemd/system"
+
+// UnitPath returns where a unit's file goes, or one of its drop-ins if named.
+func UnitPath(unit, dropin string) string {
+	if dropin == "" {
+		return UnitDir + "/" + unit
+	}
+	return UnitDir + "/" + unit + ".d/" + dropin
+}
+
+// UnitOf is the reverse of [UnitPath]. The unit is "" for any other path.
+func UnitOf(file string) (unit, dropin string) {
+	dir, name := path.Split(file)
+	if dir == UnitDir+"/" {
+		return name, ""
+	}
+	if unit, ok := strings.CutSuffix(path.Base(dir), ".d"); ok && file == UnitPath(unit, name) && path.Ext(name) == ".conf" {
+		return unit, name
+	}
+	return "", ""
+}
+
+// A Setting is one assignment in a unit.
+type Setting struct {
+	Section, Key, Value string
+	File                *Entry
+}
+
+// Origin returns where a flag or variable in the setting came from.
+func (s Setting) Origin(mark string) Origin {
+	if origin, ok := s.File.Marks[mark]; ok {
+		return origin
+	}
+	return s.File.Origin
+}
+
+// A Unit is the settings of a unit's file and drop-ins, in the order in which
+// systemd applies them.
+type Unit struct {
+	Settings []Setting
+	// Own means that the machine has the unit's main file, so that no vendor's applies.
+	Own bool
+}
+
+// Unit reads a unit as far as the machine has its files.
+func (m *Machine) Unit(name string) Unit {
+	var files []*Entry
+	var u Unit
+	for i, e := range m.Entries {
+		if unit, dropin := UnitOf(e.Path); unit == name && e.Kind == File {
+			files = append(files, &m.Entries[i])
+			u.Own = u.Own || dropin == ""
+		}
+	}
+	// The main file's path is a prefix of its drop-ins', so it sorts first.
+	slices.SortStableFunc(files, func(a, b *Entry) int { return cmp.Compare(a.Path, b.Path) })
+	for _, file := range files {
+		u.Settings = append(u.Settings, parseUnit(file)...)
+	}
+	return u
+}
+
+// List returns the assignments of a [Service] key that are in force: an empty
+// one drops all before it.
+func (u Unit) List(key string) []Setting {
+	var list []Setting
+	for _, s := range u.Settings {
+		switch {
+		case s.Section != "Service" || s.Key != key:
+		case s.Value == "":
+			list = nil
+		default:
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+// Resets reports whether the unit drops what a vendor's file gave a [Service] key.
+func (u Unit) Resets(key string) bool {
+	return u.Own || slices.ContainsFunc(u.Settings, func(s Setting) bool {
+		return s.Section == "Service" && s.Key == key && s.Value == ""
+	})
+}
+
+func parseUnit(file *Entry) []Setting {
+	var settings []Setting
+	var section, pending string
+	for line := range strings.SplitSeq(file.Contents+"\n", "\n") {
+		line = strings.TrimRight(line, "\r")
+		if trimmed := strings.TrimSpace(line); trimmed != "" && (trimmed[0] == '#' || trimmed[0] == ';') {
+			continue
+		}
+		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
+			pending += line[:len(line)-1] + " "
+			continue
+		}
+		line, pending = strings.TrimSpace(pending+line), ""
+		if strings.HasPrefix(line, "[") {
+			section = strings.Trim(line, "[]")
+		} else if key, value, ok := strings.Cut(line, "="); ok {
+			settings = append(settings, Setting{section, strings.TrimSpace(key), strings.TrimSpace(value), file})
+		}
+	}
+	return settings
+}

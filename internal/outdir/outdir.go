@@ -1,0 +1,57 @@
+// Package outdir writes configs into a folder, for their owner's eyes only.
+package outdir
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/safefile"
+	"github.com/kindling-tls/kindling/translate"
+)
+
+func files(dir string, configs []translate.Config) (list []safefile.File) {
+	for _, c := range configs {
+		list = append(list, safefile.File{Path: filepath.Join(dir, c.Filename), Data: c.Data, Mode: 0o600})
+		if c.Pointer != nil {
+			list = append(list, safefile.File{Path: filepath.Join(dir, c.Node+".pointer.ign"), Data: c.Pointer, Mode: 0o600})
+		}
+	}
+	return list
+}
+
+// Check refuses a config that would take the place of one of the inputs.
+func Check(dir string, configs []translate.Config, inputs []string) (diags diag.List) {
+	outputs := map[string]string{}
+	for _, file := range files(dir, configs) {
+		outputs[filepath.Base(file.Path)] = file.Path
+	}
+	for _, input := range inputs {
+		in, inErr := os.Stat(input)
+		out, outErr := os.Stat(outputs[filepath.Base(input)])
+		if inErr == nil && outErr == nil && os.SameFile(in, out) {
+			diags.Add(problem.Collision.At(diag.Pos{File: input}, "a config would be written over this file").Fix("choose another folder with --out"))
+		}
+	}
+	return diags
+}
+
+// Write replaces all the configs or none, and keeps them out of git. In a folder
+// that holds other things too, it hides only its own.
+func Write(dir string, configs []translate.Config) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	list, patterns := files(dir, configs), []string{"*"}
+	if present, _ := os.ReadDir(dir); len(present) > 0 {
+		patterns = []string{safefile.TempPattern}
+		for _, file := range list {
+			patterns = append(patterns, "/"+filepath.Base(file.Path))
+		}
+	}
+	if err := safefile.Ignore(dir, patterns...); err != nil {
+		return err
+	}
+	return safefile.Replace(list...)
+}

@@ -1,0 +1,58 @@
+// Package pipeline runs the steps from a loaded spec to configs that may be used.
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/pki"
+	"github.com/kindling-tls/kindling/schema"
+	"github.com/kindling-tls/kindling/translate"
+)
+
+// A Job is one run over a spec.
+type Job struct {
+	Spec *schema.Spec
+	translate.Options
+	Frozen bool
+	// Accept decides whether what was issued is saved. If nil, it never is.
+	Accept func(Result) bool
+}
+
+// A Result is what a job came to. It has no configs if there is an error among
+// its diagnostics.
+type Result struct {
+	Identities *pki.Identities
+	Configs    []translate.Config
+	Diags      diag.List
+	Saved      bool
+}
+
+// Run issues, renders and commits. If another process commits first, it starts
+// again from what that one saved, so that both give the same bytes.
+func (j Job) Run() (Result, error) {
+	for {
+		var r Result
+		options := j.Options
+		if options.Now.IsZero() {
+			options.Now = time.Now()
+		}
+		if r.Identities, r.Diags = pki.Ensure(j.Spec, pki.Options{Nodes: j.Nodes, Frozen: j.Frozen, Now: options.Now}); r.Identities == nil {
+			return r, nil
+		}
+		configs, diags := translate.Render(j.Spec, r.Identities, options)
+		r.Configs, r.Diags = configs, append(r.Diags, diags...)
+		if configs == nil || j.Accept == nil || !j.Accept(r) {
+			return r, nil
+		}
+		switch err := r.Identities.Commit(); {
+		case err == nil:
+			r.Saved = true
+			return r, nil
+		case !errors.Is(err, pki.ErrStale):
+			return r, fmt.Errorf("cannot save the store: %w", err)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package problem
+
+import "github.com/kindling-tls/kindling/diag"
+
+// Codes are a promise to scripts: one may be added, and none renamed.
+
+// Reading the input.
+var (
+	FileUnreadable = define(diag.Error, "file-unreadable", "A file that the input names is missing or cannot be read.")
+	TooLarge       = define(diag.Error, "too-large", "The input is past a limit on its size or nesting.")
+	Syntax         = define(diag.Error, "syntax", "The file is not valid YAML or JSON.")
+	DuplicateKey   = define(diag.Error, "duplicate-key", "A mapping has the same key twice.")
+	ExtraDocument  = define(diag.Error, "extra-document", "The file holds a second YAML document.")
+	Ambiguous      = define(diag.Error, "ambiguous-value", "YAML would not read a value as it is written.")
+	VariableUnset  = define(diag.Error, "variable-unset", "An `env:NAME` reference names a variable that is not set.")
+	CertUnreadable = define(diag.Error, "cert-unreadable", "A file does not hold the certificate or key that is expected, in a form that can be used.",
+		"found a certificate rather than a key", "failed to find any PEM data", "failed to find certificate PEM data",
+		"failed to parse private key", "asn1: structure error", "malformed certificate")
+)
+
+// The spec.
+var (
+	KeyUnknown      = define(diag.Error, "key-unknown", "The spec has a key that means nothing there.")
+	KeyMissing      = define(diag.Error, "key-missing", "The spec lacks a key that it needs.")
+	ValueInvalid    = define(diag.Error, "value-invalid", "A value has the wrong type or form.")
+	NameRepeated    = define(diag.Error, "name-repeated", "A node's name appears twice.")
+	AddressInvalid  = define(diag.Error, "address-invalid", "An address or URL is malformed, or cannot be reached.")
+	AddressRepeated = define(diag.Error, "address-repeated", "Two nodes have the same address.")
+	DirectoryUnfit  = define(diag.Error, "directory-unfit", "etcd cannot have `ssl_dir` or `data_dir` to itself.")
+	Conflict        = define(diag.Error, "conflict", "Two settings cannot both hold.")
+	FlagManaged     = define(diag.Error, "flag-managed", "`options` sets a flag that comes from another key.")
+	Placeholder     = define(diag.Error, "placeholder", "An address is only known at boot, and is needed sooner.")
+	NodeUnknown     = define(diag.Error, "node-unknown", "The spec has no node of the name that was asked for.")
+	Loopback        = define(diag.Warning, "loopback", "A member of a cluster has an address that no other machine can reach.")
+)
+
+// The store.
+var (
+	StoreDamaged = define(diag.Error, "store-damaged", "A file of the store is missing, damaged, or from another store.")
+	StoreLocked  = define(diag.Error, "store-locked", "Another process did not let go of the store.")
+	CAChanged    = define(diag.Error, "ca-changed", "The CA is not the one that the spec pins, or that signed the store's certificates.")
+	Frozen       = define(diag.Error, "frozen", "A certificate would have to be issued, and that is not allowed.")
+	CannotIssue  = define(diag.Error, "cannot-issue", "The CA's key could not sign.")
+	NotCA        = define(diag.Error, "not-ca", "A certificate that has to sign others may not.", "parent certificate cannot sign this kind of certificate", "is not authorized to sign other certificates")
+	NewFounder   = define(diag.Warning, "new-founder", "A member is new to the store, and does not have `join`.", "cluster ID mismatch")
+)
+
+// Formats.
+var (
+	CannotCarry = define(diag.Error, "cannot-carry", "The output format cannot carry a part of the spec.")
+	Rejected    = define(diag.Error, "rejected", "Butane, Ignition or cloud-init would refuse the config.")
+	Collision   = define(diag.Error, "collision", "A snippet writes what kindling or another snippet writes.")
+	OverLimit   = define(diag.Error, "over-limit", "The config is larger than the platform's limit on user data.", "User data is limited to 16384 bytes")
+	Doubted     = define(diag.Warning, "doubted", "Butane or Ignition warns of something in the config.")
+	LeftOut     = define(diag.Warning, "left-out", "A part of the input is not in the output.")
+)
+
+// etcd's command line.
+var (
+	FlagUnknown = define(diag.Error, "flag-unknown", "This release of etcd does not have the flag.", "flag provided but not defined")
+	FlagSyntax  = define(diag.Error, "flag-syntax", "An argument is not a well-formed flag.", "bad flag syntax", "is not a valid flag", "flag needs an argument")
+	FlagValue   = define(diag.Error, "flag-value", "etcd does not take this value for the flag.",
+		"invalid value", "invalid boolean value", "expected IP in URL for binding", "URL scheme must be", "URL address does not have the form", "URL must not contain a path")
+	FlagConflict = define(diag.Error, "flag-conflict", "etcd refuses two of its settings together.",
+		"conflicting environment variable", "should be at least as 5 times as", "multiple discovery or bootstrap flags are set",
+		"--advertise-client-urls is required", "mutually exclusive", "cipher suites cannot be configured")
+	Membership = define(diag.Error, "membership", "The members do not agree on who is in the cluster.",
+		"couldn't find local name", "cluster ID mismatch", "has already been bootstrapped", "member count is unequal", "--initial-cluster has")
+	Scheme = define(diag.Error, "scheme-mismatch", "One side speaks TLS and the other does not.",
+		"first record does not look like a TLS handshake", "server gave HTTP response to HTTPS client", "must be provided for client url",
+		"cannot listen on TLS", "etcd cluster is unavailable or misconfigured")
+	NotListening = define(diag.Error, "not-listening", "etcd advertises a URL on which it does not listen.", "connection refused")
+	Cleartext    = define(diag.Warning, "cleartext", "Traffic or keys would cross the network unencrypted.", "Ignored key/cert files", "ignoring key and cert files")
+	EvenMembers  = define(diag.Warning, "even-members", "The cluster has an even number of members.")
+)
+
+// Files, as etcd sees them.
+var (
+	PathMissing  = define(diag.Error, "path-missing", "A flag names a file that is not there, or is not mounted into the container.", "no such file or directory")
+	Unreadable   = define(diag.Error, "permission-denied", "The user that etcd runs as may not read a file.", "permission denied")
+	CAKeyShipped = define(diag.Warning, "ca-key-shipped", "A node would get the private key of a CA. `render` makes this an error.")
+)
+
+// Certificates.
+var (
+	KeyMismatch = define(diag.Error, "key-mismatch", "A key is not that of its certificate.", "private key does not match public key", "private key type does not match public key type")
+	Untrusted   = define(diag.Error, "untrusted", "A certificate does not lead to a CA that the other side trusts.",
+		"certificate signed by unknown authority", "tls: bad certificate", "tls: unknown certificate authority")
+	UsageMissing = define(diag.Error, "usage-missing", "A certificate, or a CA above it, lacks `serverAuth` or `clientAuth`.", "tls: bad certificate", "incompatible key usage")
+	SANMissing   = define(diag.Error, "san-missing", "A certificate does not cover an address at which it is served.",
+		"doesn't contain any IP SANs", "certificate is valid for", "does not match any of DNSNames", "relies on legacy Common Name", "tls: bad certificate")
+	NameRefused = define(diag.Error, "name-refused", "A certificate does not have the name that etcd is told to allow.",
+		"client certificate authentication failed", "CommonName authentication failed", "tls: bad certificate")
+	NoClientCert = define(diag.Error, "client-cert-missing", "etcd demands a certificate, and a client has none.",
+		"client didn't provide a certificate", "tls: certificate required", "tls: bad certificate", "etcd cluster is unavailable or misconfigured")
+	Weak = define(diag.Error, "cert-refused", "Go's TLS library refuses how a certificate was made.",
+		"insecure algorithm", "negative serial number", "unhandled critical extension", "is not authorized to sign for this name")
+	Expired = define(diag.Error, "expired", "A certificate has expired, or is not yet valid.",
+		"certificate has expired or is not yet valid", "current time is before", "tls: bad certificate", "tls: expired certificate")
+	Expiring  = define(diag.Warning, "expiring", "A certificate expires within 30 days.")
+	Uncovered = define(diag.Warning, "endpoint-uncovered", "A server certificate does not cover a load balancer or loopback address that clients use.", "certificate is valid for")
+	PeersOpen = define(diag.Warning, "peers-open", "A client's certificate could act as a member's.")
+	BadAnchor = define(diag.Warning, "anchor-unfit", "A certificate in the host's trust store has expired, or is no CA.")
+)
+
+// Unknowable is the one note.
+var Unknowable = define(diag.Note, "unknowable", "Something cannot be checked before boot.")

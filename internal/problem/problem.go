@@ -1,0 +1,58 @@
+// Package problem is the catalogue of everything that kindling can report, and
+// the one way to make a diagnostic:
+//
+//	problem.KeyMismatch.At(pos, "the cause").Detail("the evidence").Fix("the way out")
+//
+// Only Fix returns a diagnostic, so none can lack one.
+package problem
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kindling-tls/kindling/diag"
+)
+
+// A Kind is one diagnostic code.
+type Kind struct {
+	Code     string
+	Severity diag.Severity
+	Summary  string
+	// Logs are parts of what a service says when nothing has caught this before boot.
+	Logs []string
+}
+
+// Kinds lists every kind, in the order of the catalogue.
+var Kinds []Kind
+
+func define(severity diag.Severity, code, summary string, logs ...string) Kind {
+	k := Kind{code, severity, summary, logs}
+	Kinds = append(Kinds, k)
+	return k
+}
+
+// A Draft is a diagnostic that still lacks its fix.
+type Draft struct{ d diag.Diagnostic }
+
+// At starts a diagnostic of this kind.
+func (k Kind) At(pos diag.Pos, cause string, args ...any) Draft {
+	return Draft{diag.Diagnostic{Code: k.Code, Severity: k.Severity, Pos: pos, Message: fmt.Sprintf(cause, args...)}}
+}
+
+// Detail adds a line of evidence.
+func (p Draft) Detail(format string, args ...any) Draft {
+	p.d.Detail = strings.TrimPrefix(p.d.Detail+"\n"+fmt.Sprintf(format, args...), "\n")
+	return p
+}
+
+// Fix completes the diagnostic.
+func (p Draft) Fix(format string, args ...any) diag.Diagnostic {
+	p.d.Hint = fmt.Sprintf(format, args...)
+	return p.d
+}
+
+// A Fault is an error that knows its own fix, from code that does not know
+// where in the input it is working.
+type Fault struct{ Cause, Fix string }
+
+func (f *Fault) Error() string { return f.Cause }

@@ -1,0 +1,84 @@
+// Package source reads input files as people save them, and points into them
+// without giving their secrets away.
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kindling-tls/kindling/diag"
+)
+
+// MaxSize is the most that is read from any one input.
+const MaxSize = 16 << 20
+
+// ReadFile reads a file of at most MaxSize bytes.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return Read(f)
+}
+
+// Read reads at most MaxSize bytes.
+func Read(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	}
+	return data, err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Decode returns UTF-8 or UTF-16 text as UTF-8, with LF line ends and no byte
+// order mark. Bytes that are neither become U+FFFD.
+func Decode(data []byte) string {
+	// These decoders replace what they cannot read, and never fail.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if bytes.IndexByte(text, '\r') < 0 {
+		return string(text)
+	}
+	return lineEnds.Replace(string(text))
+}
+
+// A File is decoded text and the name by which diagnostics call it.
+type File struct {
+	Name  string
+	Text  string
+	lines func() []string
+}
+
+// New decodes a file.
+func New(name string, data []byte) *File {
+	text := Decode(data)
+	return &File{name, text, sync.OnceValue(func() []string { return strings.Split(Mask(text), "\n") })}
+}
+
+// At returns a position in the file. Column 0 means where the line's text starts.
+func (f *File) At(line, column int) diag.Pos {
+	lines := f.lines()
+	line = min(max(line, 1), len(lines))
+	if line > 1 && line == len(lines) && lines[line-1] == "" {
+		line, column = line-1, 0
+	}
+	text := lines[line-1]
+	if column == 0 {
+		column = 1 + utf8.RuneCountInString(text) - utf8.RuneCountInString(strings.TrimLeft(text, " \t"))
+	}
+	return diag.Pos{File: f.Name, Line: line, Column: column, Source: text}
+}
+
+// WithText returns the file with other text to parse. Positions still show the
+// original, so the text must keep its lines and columns.
+func (f *File) WithText(text string) *File { return &File{f.Name, text, f.lines} }

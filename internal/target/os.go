@@ -1,0 +1,121 @@
+package target
+
+// A Runtime is what starts the etcd process.
+type Runtime string
+
+// The runtimes.
+const (
+	Wrapper Runtime = "wrapper" // Flatcar's script around docker
+	Podman  Runtime = "podman"
+	Docker  Runtime = "docker"
+	Host    Runtime = "host" // a binary on the host, with no container
+)
+
+// An OS is an operating system that kindling renders for.
+type OS struct {
+	Name    string
+	Runtime Runtime // the default
+
+	// EtcdUID and EtcdGID are who etcd runs as. If EtcdAccount is set, the
+	// system does not ship that account, and it must be made under this name.
+	EtcdUID, EtcdGID int
+	EtcdAccount      string
+
+	// Trust is nil where the trust store is only known at boot.
+	Trust *TrustStore
+	// TrustUnit is the system's own unit that updates the store during boot.
+	TrustUnit string
+
+	// Ignition maps each Ignition version that the system accepts to the Butane
+	// version that yields it, or to "" if there is none. It is nil on systems
+	// that use cloud-init.
+	Ignition map[string]string
+	// LoginUser gets the SSH keys. cloud-init knows its own.
+	LoginUser string
+
+	// Metadata is nil where no agent provides the machine's addresses.
+	Metadata *MetadataAgent
+
+	// Writable lists where files can be made; nil means nearly anywhere.
+	Writable []string
+
+	// OldSystemd means that units must also work on systemd 219.
+	OldSystemd bool
+}
+
+// A MetadataAgent writes what the cloud knows of a machine to an environment file.
+type MetadataAgent struct{ Unit, File string }
+
+// The operating systems.
+var (
+	Flatcar = &OS{
+		Name: "flatcar", Runtime: Wrapper, EtcdUID: 232, EtcdGID: 232,
+		Trust: flatcarTrust, TrustUnit: "update-ca-certificates.service",
+		Ignition:  map[string]string{"3.3.0": "1.0.0", "3.4.0": "1.1.0", "3.5.0": "", "3.6.0": ""},
+		LoginUser: "core",
+		Metadata:  &MetadataAgent{"coreos-metadata.service", "/run/metadata/flatcar"},
+	}
+	FCOS = &OS{
+		Name: "fcos", Runtime: Podman, EtcdUID: 998, EtcdGID: 997,
+		Trust: redHatTrust, TrustUnit: "coreos-update-ca-trust.service",
+		Ignition:  map[string]string{"3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0", "3.6.0": "1.7.0"},
+		LoginUser: "core",
+		Metadata:  &MetadataAgent{"afterburn.service", "/run/metadata/afterburn"},
+		Writable:  []string{"/etc", "/var", "/opt", "/srv", "/mnt"},
+	}
+	// Linux gives etcd an id that no allocator hands out: above useradd's range
+	// and systemd-homed's, and below DynamicUser's.
+	Linux = &OS{
+		Name: "linux", Runtime: Docker, EtcdUID: 61000, EtcdGID: 61000, EtcdAccount: "kindling-etcd",
+		OldSystemd: true,
+	}
+
+	Systems = map[string]*OS{Flatcar.Name: Flatcar, FCOS.Name: FCOS, Linux.Name: Linux}
+)
+
+// UsesIgnition tells Ignition systems from cloud-init ones.
+func (o *OS) UsesIgnition() bool { return o.Ignition != nil }
+
+// Account returns the uid and gid of an account that the system ships, and -1
+// for each if only the machine can tell.
+func (o *OS) Account(name string) [2]int {
+	switch {
+	case name == "" || name == "root":
+		return [2]int{0, 0}
+	case name == "etcd" && o.EtcdAccount == "":
+		return [2]int{o.EtcdUID, o.EtcdGID}
+	}
+	return [2]int{-1, -1}
+}
+
+// WrapperPath is Flatcar's script that starts etcd.
+const WrapperPath = "/usr/lib/flatcar/etcd-wrapper"
+
+// WrapperDefaults are the variables that Flatcar's own unit sets.
+var WrapperDefaults = map[string]string{
+	"ETCD_IMAGE_URL": EtcdImage,
+	"ETCD_IMAGE_TAG": "v3.5.16",
+	"ETCD_NAME":      "%m",
+	"ETCD_USER":      "etcd",
+	"ETCD_DATA_DIR":  ContainerDataDir,
+	"ETCD_SSL_DIR":   ContainerSSLDir,
+}
+
+// WrapperMounts are mounted at their own paths, beside the data and SSL directories.
+var WrapperMounts = []string{"/run", "/usr/share/ca-certificates"}
+
+// StockDirs exist on every system, and hold other programs' files.
+var StockDirs = []string{
+	"/", "/etc", "/etc/profile.d", "/etc/ssl", "/etc/ssl/certs", "/etc/ssl/private", "/etc/systemd", "/etc/systemd/system",
+	"/etc/pki", "/etc/pki/ca-trust", "/etc/pki/ca-trust/source", "/etc/pki/ca-trust/source/anchors", "/etc/pki/tls",
+	"/home", "/media", "/mnt", "/opt", "/root", "/srv", "/var", "/var/lib", "/var/log", "/var/home", "/var/mnt", "/var/opt", "/var/srv",
+}
+
+// ReservedDirs belong to something else, with all that is below them.
+var ReservedDirs = []string{
+	"/etc/kindling", "/etc/profile.d", "/etc/ssh", "/etc/ssl/private", "/etc/systemd", "/home", "/root", "/var/home", "/var/roothome",
+	"/var/lib/cloud", "/var/lib/containers", "/var/lib/docker",
+}
+
+// VolatileDirs are read-only, or lose what is written to them during boot.
+var VolatileDirs = []string{"/bin", "/boot", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var/run", "/var/tmp"}

@@ -1,0 +1,76 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+// The blocks that concern every host, whatever its roles.
+
+func (l *loader) trust(v value) {
+	if !v.ok() {
+		return
+	}
+	t := &spec.Trust{Env: map[string]string{}, Origin: v.origin()}
+	for _, ca := range v.get("cas").items() {
+		t.CAs = append(t.CAs, ca.cas())
+	}
+	for name, text := range v.get("env").fields() {
+		if strings.HasPrefix(name, "ETCD_") {
+			text.report(problem.Conflict.At(text.keyPos(), "etcd would read %s as one of its own settings", name).Fix("set the flag in etcd.options"))
+		}
+		t.Env[name] = text.line()
+	}
+	l.cluster.Trust = t
+}
+
+func (l *loader) proxy(v value) {
+	if !v.ok() {
+		return
+	}
+	http, https := v.get("http"), v.get("https")
+	if !http.given() && !https.given() {
+		https.missing("proxy has neither http nor https")
+	}
+	http.url("http", "https")
+	https.url("http", "https")
+	p := &spec.Proxy{HTTP: http.text(), HTTPS: https.text(), Origin: v.origin()}
+	for _, host := range v.get("no_proxy").items() {
+		p.NoProxy = append(p.NoProxy, host.text())
+	}
+	l.cluster.Proxy = p
+}
+
+func (l *loader) login(v value) {
+	login := &l.cluster.Login
+	login.Origin = v.origin()
+	for _, item := range v.items() {
+		key := strings.TrimSpace(item.text()) // file() in Terraform keeps the line end
+		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(key)); err != nil || !machine.Fits(key) {
+			item.report(problem.ValueInvalid.At(item.pos(), "%s is not one SSH public key", item.path).
+				Fix("paste the whole line from a .pub file, such as ~/.ssh/id_ed25519.pub"))
+		} else if !slices.Contains(login.Keys, key) {
+			login.Keys = append(login.Keys, key)
+		}
+	}
+}
+
+func (l *loader) remote(v value) {
+	if !v.ok() {
+		return
+	}
+	url := v.setting()
+	l.cluster.Remote = &url
+	switch {
+	case len(l.cluster.Nodes) > 1 && !spec.Uses(url.Value, "{node}") && !spec.Uses(url.Value, "{sha256}"):
+		v.report(problem.Conflict.At(v.pos(), "every node would fetch the same URL, and each has a config of its own").Fix("put {node} or {sha256} in it"))
+	case strings.HasPrefix(url.Value, "http:") || strings.HasPrefix(url.Value, "tftp:"):
+		v.report(problem.Cleartext.At(v.pos(), "each config, with its keys, would cross the network unencrypted").Fix("use https, s3 or gs"))
+	}
+}

@@ -1,0 +1,96 @@
+// Package schema loads a kindling spec. It is the first of four steps:
+//
+//	spec, diags := schema.Load("cluster.yaml")
+//	ids, diags := pki.Ensure(spec, pki.Options{})
+//	configs, diags := translate.Render(spec, ids, translate.Options{Now: time.Now()})
+//	err := ids.Commit()
+//
+// Each step reports all that it finds, and its result is nil if any of that is
+// an error. Package translate has the whole program as an example.
+package schema
+
+import (
+	"path/filepath"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+// A Spec is a valid spec, with every file and variable that it names read in.
+// It never changes, and may be shared between goroutines.
+type Spec struct{ sealed }
+
+type sealed = spec.Sealed
+
+// Nodes returns the names of the nodes, in the spec's order.
+func (s *Spec) Nodes() []string { return spec.Names(spec.Of(s).Nodes) }
+
+// Load reads a spec in YAML or JSON. Its paths are relative to its folder.
+func Load(path string) (*Spec, diag.List) {
+	data, err := source.ReadFile(path)
+	if err != nil {
+		return nil, diag.List{problem.FileUnreadable.At(diag.Pos{File: path}, "cannot read the spec: %s", problem.Reason(err)).
+			Fix("check the path; kindling init writes a spec to start from")}
+	}
+	return Parse(path, data, filepath.Dir(path))
+}
+
+// Parse is [Load] for a spec in memory. Diagnostics call it by name, and its
+// paths are relative to dir.
+func Parse(name string, data []byte, dir string) (*Spec, diag.List) {
+	file := source.New(name, data)
+	tree, diags := file.YAML()
+	if tree == nil {
+		return nil, diags
+	}
+	l := &loader{
+		file: file, dir: dir, diags: diags,
+		broken: map[string]bool{}, bundles: map[bundleKey]*bundle{}, snippets: map[snippetKey]*snippet{},
+	}
+	l.cluster = &spec.Cluster{Inputs: []string{name}}
+	root := value{l: l, node: tree, key: tree, rule: rootRule()}
+	root.validate()
+	if root.ok() {
+		l.load(root)
+	}
+	if l.diags.Has(diag.Error) {
+		return nil, l.diags
+	}
+	return &Spec{spec.Seal(l.cluster)}, l.diags
+}
+
+// A loader applies the rules that the JSON Schema cannot express, to whatever
+// part of the spec passed it.
+type loader struct {
+	file    *source.File
+	dir     string
+	cluster *spec.Cluster
+	diags   diag.List
+	// broken holds the paths of values that have been reported, so that nothing
+	// is said about what follows from them.
+	broken map[string]bool
+
+	bundles  map[bundleKey]*bundle
+	snippets map[snippetKey]*snippet
+}
+
+func (l *loader) load(root value) {
+	c := l.cluster
+	c.Origin = root.origin()
+	c.Name = root.get("name").text()
+	c.IgnitionVersion = root.get("ignition_version").text()
+	if v := root.get("platform"); v.ok() {
+		c.Platform = &spec.Platform{Platform: target.Platforms[v.text()], Setting: v.setting()}
+	}
+	nodes := l.nodes(root)
+	l.etcd(root, nodes)
+	l.pki(root.get("pki"))
+	l.trust(root.get("trust"))
+	l.proxy(root.get("proxy"))
+	l.login(root.get("ssh_authorized_keys"))
+	l.remote(root.get("remote").get("url"))
+	l.userConfigs(root, nodes)
+}

@@ -1,0 +1,145 @@
+package schema
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+// path resolves a path in the spec.
+func (l *loader) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(l.dir, name)
+}
+
+// readFile reads a file that the value names. It is reported for each node that
+// lacks it, so the value does not count as broken.
+func (v value) readFile(name string) (data []byte, path string, ok bool) {
+	// What is no path may be a key, and must not be repeated.
+	if !machine.Fits(name) || source.Mask(name) != name {
+		v.report(problem.FileUnreadable.At(v.pos(), "%s is not the name of a file", v.path).
+			Fix("give a path; a certificate or key may also be env:NAME, or PEM with its BEGIN and END lines"))
+		return nil, "", false
+	}
+	path = v.l.path(name)
+	data, err := source.ReadFile(path)
+	if err != nil {
+		fix := "correct the path, which is relative to the spec's folder"
+		if errors.Is(err, fs.ErrPermission) {
+			fix = "let this user read it"
+		}
+		v.l.diags.Add(problem.FileUnreadable.At(v.pos(), "cannot read %s: %s", path, problem.Reason(err)).Fix("%s", fix))
+		return nil, "", false
+	}
+	v.l.cluster.Inputs = append(v.l.cluster.Inputs, path)
+	return data, path, true
+}
+
+func (v value) readVariable(name string) (string, bool) {
+	text := os.Getenv(name)
+	if text == "" {
+		v.l.diags.Add(problem.VariableUnset.At(v.pos(), "the variable %s is not set, or is empty", source.Quote(name)).
+			Fix("export it before running kindling"))
+	}
+	return text, text != ""
+}
+
+// A bundle is the certificates and keys that one value leads to.
+type bundle struct {
+	certs.Bundle
+	origin spec.Origin
+}
+
+type bundleKey struct{ path, reference, passphrase string }
+
+// bundle reads inline PEM, env:NAME or a file; nil if that fails.
+func (v value) bundle(node, passphrase string) *bundle {
+	if !v.ok() {
+		return nil
+	}
+	key := bundleKey{v.path, spec.Fill(v.text(), map[string]string{"{node}": node}), passphrase}
+	b, known := v.l.bundles[key]
+	if !known {
+		b = v.readBundle(key.reference, passphrase)
+		v.l.bundles[key] = b
+	}
+	return b
+}
+
+func (v value) readBundle(reference, passphrase string) *bundle {
+	data, origin, ok := []byte(reference), v.origin(), true
+	if variable, isVariable := strings.CutPrefix(reference, "env:"); isVariable && !certs.IsInline(reference) {
+		var text string
+		text, ok = v.readVariable(variable)
+		data, origin.Name = []byte(text), reference
+	} else if !certs.IsInline(reference) {
+		data, origin.Name, ok = v.readFile(reference)
+	}
+	if !ok {
+		return nil
+	}
+	found, err := certs.Read(data, passphrase)
+	if fault, failed := errors.AsType[*problem.Fault](err); failed {
+		v.l.diags.Add(problem.CertUnreadable.At(v.pos(), "%s %s", origin.Name, fault.Cause).Fix("%s", fault.Fix))
+		return nil
+	}
+	return &bundle{found, origin}
+}
+
+// certificates reads a bundle that must hold some.
+func (v value) certificates(node, passphrase string) *bundle {
+	b := v.bundle(node, passphrase)
+	if b != nil && len(b.Certs) == 0 {
+		v.l.diags.Add(problem.CertUnreadable.At(v.pos(), "%s holds a private key, and no certificate", b.origin.Name).
+			Fix("give the certificate here; were the two swapped?"))
+		return nil
+	}
+	return b
+}
+
+// cas reads CAs, and leaves behind any key that was kept with them.
+func (v value) cas() *spec.CAs {
+	if spec.Uses(v.text(), "{node}") {
+		v.report(problem.ValueInvalid.At(v.pos(), "%s is the same for every node, so it cannot use {node}", v.path).Fix("put all the CAs in one file"))
+	}
+	b := v.certificates("", "")
+	if b == nil {
+		return &spec.CAs{}
+	}
+	return &spec.CAs{Certs: b.Certs, Origin: b.origin}
+}
+
+// pair reads a {cert, key, passphrase} mapping for a node; nil if that fails.
+func (v value) pair(node string) *spec.Pair {
+	var passphrase string
+	if from := v.get("passphrase"); from.given() {
+		if !from.ok() {
+			return nil
+		}
+		var set bool
+		if passphrase, set = from.readVariable(spec.Fill(strings.TrimPrefix(from.text(), "env:"), map[string]string{"{node}": node})); !set {
+			return nil
+		}
+	}
+	keyFrom := v.get("key").or(v.get("cert"))
+	cert, key := v.get("cert").certificates(node, passphrase), keyFrom.bundle(node, passphrase)
+	if cert == nil || key == nil {
+		return nil
+	}
+	if len(key.Keys) == 0 {
+		v.l.diags.Add(problem.CertUnreadable.At(keyFrom.pos(), "%s holds a certificate, and no private key", key.origin.Name).
+			Fix("set %s.key to the certificate's private key", v.path))
+		return nil
+	}
+	return &spec.Pair{Pair: certs.NewPair(cert.Certs, key.Keys), CertOrigin: cert.origin, KeyOrigin: key.origin}
+}

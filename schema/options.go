@@ -1,0 +1,99 @@
+package schema
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+const useTLS = "set etcd.tls, or leave it out to have the certificates issued"
+
+// managedFlags are the flags that options may not set, and what to do instead.
+var managedFlags = map[string]string{
+	"name":                  "set the node's name",
+	"data-dir":              "set etcd.data_dir",
+	"initial-cluster":       "list the members in nodes",
+	"initial-cluster-state": "set join: true on a node that enters a running cluster",
+	"client-cert-auth":      "set etcd.client_auth",
+	"peer-client-cert-auth": "remove it; members always prove themselves to each other",
+	"config-file":           "put the file's settings into options; with it, etcd would ignore every flag",
+	"force-new-cluster":     "remove it; it would throw out the other members at every start",
+	"version":               "set etcd.version",
+	"proxy":                 "remove it; a proxy is not a member",
+	"discovery":             "set etcd.discovery.url",
+	"discovery-srv":         "set etcd.discovery.srv",
+	"discovery-token":       "set etcd.discovery.token",
+	"discovery-endpoints":   "set etcd.discovery.endpoints",
+	"auto-tls":              useTLS, "peer-auto-tls": useTLS,
+	"cert-file": useTLS, "key-file": useTLS, "trusted-ca-file": useTLS, "ca-file": useTLS,
+	"peer-cert-file": useTLS, "peer-key-file": useTLS, "peer-trusted-ca-file": useTLS, "peer-ca-file": useTLS,
+	"client-cert-file": useTLS, "client-key-file": useTLS, "peer-client-cert-file": useTLS, "peer-client-key-file": useTLS,
+}
+
+// options gives a member the cluster's flags and then its own, and settles the
+// URLs that it advertises.
+func (l *loader) options(etcd value, m node) {
+	e := l.cluster.Etcd
+	m.Options = map[string]spec.Setting{}
+	for _, options := range []value{etcd.get("options"), m.get("options")} {
+		for name, v := range options.fields() {
+			text := spec.Fill(v.flagValue(), l.tokens(m.Node))
+			if etcd.get("version").ok() {
+				l.checkOption(name, text, v)
+			}
+			if v.ok() {
+				m.Options[name] = spec.Setting{Value: text, Origin: v.origin()}
+			}
+		}
+	}
+	urls := func(flag string, address spec.Address, port int) []string {
+		if option, set := m.Options[flag]; set {
+			return strings.FieldsFunc(option.Value, func(r rune) bool { return r == ',' || r == ' ' })
+		}
+		return []string{address.URL(port)}
+	}
+	m.ClientURLs = urls("advertise-client-urls", m.Address, e.ClientPort)
+	m.PeerURLs = urls("initial-advertise-peer-urls", m.PeerAddress, e.PeerPort)
+}
+
+// tokens are what options and snippets may say of a node.
+func (l *loader) tokens(n *spec.Node) map[string]string {
+	return map[string]string{"{node}": n.Name, "{address}": string(n.Address), "{cluster}": l.cluster.Name}
+}
+
+func (v value) flagValue() string {
+	if v.node.ShortTag() == "!!bool" {
+		return strconv.FormatBool(v.bool())
+	}
+	var parts []string
+	for _, item := range v.items() {
+		parts = append(parts, item.line())
+	}
+	return v.line() + strings.Join(parts, ",")
+}
+
+func (l *loader) checkOption(name, text string, v value) {
+	version := l.cluster.Etcd.Version
+	flag, exists := version.Flag(name)
+	switch wants := flag.Wants(text); {
+	case managedFlags[name] != "":
+		v.report(problem.FlagManaged.At(v.keyPos(), "options cannot set %s", name).Fix("%s", managedFlags[name]))
+	case !exists:
+		v.report(problem.FlagUnknown.At(v.keyPos(), "etcd %s has no flag %s", version, source.Quote(name)).Fix("%s", version.FlagFix(name)))
+	case wants != "":
+		v.report(problem.FlagValue.At(v.pos(), "etcd's %s cannot be %s", name, source.Quote(text)).Fix("give %s", wants))
+	case flag.Kind == target.AdvertiseURLs:
+		// These end up in certificates, so they are judged before any is issued.
+		for url := range strings.SplitSeq(text, ",") {
+			if host := spec.HostOf(url); !host.IsPlaceholder() {
+				if _, fix := parseAddress(string(host)); fix != "" {
+					v.report(problem.FlagValue.At(v.pos(), "%s has no usable host", source.Quote(url)).Fix("write each URL like https://10.0.0.11:2379"))
+				}
+			}
+		}
+	}
+}

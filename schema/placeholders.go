@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+const fixedAddress = "give the node a DNS name or a reserved IP address"
+
+// placeholders refuses an address that is only known at boot wherever something
+// has to know it sooner.
+func (l *loader) placeholders(root value, members, nodes []node) {
+	etcd := root.get("etcd")
+	for _, m := range members {
+		option := func(flag string) value { return m.get("options").get(flag).or(etcd.get("options").get(flag)) }
+		address := m.get("address")
+		peerAddress := m.get("peer_address").or(address)
+
+		l.needValues(root, m, address, string(m.Address))
+		l.needValues(root, m, peerAddress, string(m.PeerAddress))
+		for _, flag := range slices.Sorted(maps.Keys(m.Options)) {
+			l.needValues(root, m, option(flag), m.Options[flag].Value)
+		}
+
+		peerURLs := option("initial-advertise-peer-urls").or(peerAddress)
+		if used := spec.PlaceholdersIn(strings.Join(m.PeerURLs, ",")); len(used) > 0 {
+			l.needDiscovery(etcd, m, peerURLs, used[0])
+		}
+		if !etcd.get("tls").given() {
+			l.needSANs(m, peerURLs, m.PeerURLs)
+			l.needSANs(m, option("advertise-client-urls").or(address), m.ClientURLs)
+		}
+	}
+
+	unknown := slices.IndexFunc(members, func(m node) bool { return len(spec.PlaceholdersIn(strings.Join(m.ClientURLs, ","))) > 0 })
+	client := slices.IndexFunc(nodes, func(n node) bool { return n.Client && !n.Member })
+	if endpoints := etcd.get("endpoints"); unknown >= 0 && client >= 0 && !endpoints.given() {
+		endpoints.report(problem.Placeholder.At(nodes[client].Origin.Pos, "%s cannot be told where etcd is, because %s's address is only known at boot", nodes[client].Name, members[unknown].Name).
+			Fix("set etcd.endpoints to a DNS name or a load balancer"))
+	}
+}
+
+// needValues makes sure that something on the machine will fill the placeholders in.
+func (l *loader) needValues(root value, m node, v value, text string) {
+	platform := l.cluster.Platform
+	for _, p := range spec.PlaceholdersIn(text) {
+		switch {
+		case m.OS == nil || root.get("platform").broken():
+		case m.OS.Metadata == nil:
+			v.report(problem.Placeholder.At(v.pos(), "nothing fills in %s on %s, because cloud-init has no portable name for it", p, m.OS.Name).Fix(fixedAddress))
+		case platform == nil:
+			v.report(problem.Placeholder.At(v.pos(), "%s comes from the platform's metadata, and the spec names no platform", p).
+				Fix("add a line such as platform: aws, or " + fixedAddress))
+		case platform.Variable(m.OS, p) == "":
+			offered := slices.DeleteFunc(slices.Clone(target.Placeholders), func(p target.Placeholder) bool { return platform.Variable(m.OS, p) == "" })
+			fix := fixedAddress
+			if len(offered) > 0 {
+				fix = "use " + problem.Or(offered) + ", or " + fix
+			}
+			v.report(problem.Placeholder.At(v.pos(), "%s has no value for %s on %s", m.OS.Name, p, platform.Value).Fix("%s", fix))
+		}
+	}
+}
+
+func (l *loader) needDiscovery(etcd value, m node, v value, p target.Placeholder) {
+	if !etcd.get("discovery").given() {
+		v.report(problem.Placeholder.At(v.pos(), "the member list needs %s's address, and %s is only known at boot", m.Name, p).
+			Fix("set etcd.discovery, or " + fixedAddress))
+	}
+	for _, joiner := range l.cluster.Etcd.Members {
+		if joiner.Joins != nil && (joiner == m.Node || slices.Contains(joiner.Joins, m.Node)) {
+			v.report(problem.Placeholder.At(v.pos(), "%s can only join with a list of every member's address, and %s's is only known at boot", joiner.Name, m.Name).
+				Fix(fixedAddress))
+		}
+	}
+}
+
+// needSANs makes sure that an issued certificate can cover what a placeholder will be.
+func (l *loader) needSANs(m node, v value, urls []string) {
+	for _, url := range urls {
+		host := spec.HostOf(url)
+		alike := func(san spec.Address) bool { return san.IsName() == host.IsName() && san.IsIPv6() == host.IsIPv6() }
+		if host.IsPlaceholder() && !slices.ContainsFunc(m.SANs, alike) && m.get("sans").whole() {
+			v.report(problem.Placeholder.At(v.pos(), "%s's certificates cannot cover %s, which is only known at boot", m.Name, host).
+				Fix("list every address that it may get in sans, or supply certificates in etcd.tls, or " + fixedAddress))
+		}
+	}
+}

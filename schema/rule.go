@@ -1,0 +1,153 @@
+package schema
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+)
+
+//go:embed schema.json
+var document []byte
+
+// JSON returns the JSON Schema (draft 2020-12) that specs are validated against.
+func JSON() []byte { return bytes.Clone(document) }
+
+var validator = sync.OnceValue(func() *jsonschema.Schema {
+	const url = "kindling:///schema.json"
+	c := jsonschema.NewCompiler()
+	c.LoadURL = func(string) (io.ReadCloser, error) {
+		return nil, errors.New("the schema refers to nothing outside itself")
+	}
+	if err := c.AddResource(url, bytes.NewReader(document)); err != nil {
+		panic(err)
+	}
+	return c.MustCompile(url)
+})
+
+// A rule is one subschema, as far as messages and defaults need it.
+type rule struct {
+	Ref           string `json:"$ref"`
+	Description   string
+	Type          types
+	Properties    map[string]*rule
+	Required      []string
+	Others        otherKeys `json:"additionalProperties"`
+	PropertyNames *rule
+	Items         *rule
+	Enum          []literal
+	Examples      []literal
+	Default       literal
+	Minimum       int
+	Maximum       int
+	MaxLength     int
+	Pattern       string
+	PatternFix    string `json:"patternErrorMessage"`
+}
+
+var rootRule = sync.OnceValue(func() *rule {
+	var raw struct {
+		Defs map[string]json.RawMessage `json:"$defs"`
+	}
+	root := new(rule)
+	if err := errors.Join(json.Unmarshal(document, root), json.Unmarshal(document, &raw)); err != nil {
+		panic(err)
+	}
+	root.resolve(raw.Defs)
+	return root
+})
+
+// resolve copies into each rule what its $ref says, keeping its own examples.
+func (r *rule) resolve(defs map[string]json.RawMessage) {
+	if r == nil {
+		return
+	}
+	if r.Ref != "" {
+		own := slices.Clone(r.Examples)
+		if err := json.Unmarshal(defs[strings.TrimPrefix(r.Ref, "#/$defs/")], r); err != nil {
+			panic(err)
+		}
+		r.Examples = append(own, r.Examples...)
+	}
+	for _, child := range append(slices.Collect(maps.Values(r.Properties)), r.Items, r.Others.rule) {
+		child.resolve(defs)
+	}
+}
+
+var anything = new(rule)
+
+func (r *rule) child(key string) *rule {
+	if child := r.Properties[key]; child != nil {
+		return child
+	}
+	return r.Others.orAnything()
+}
+
+func (r *rule) orAnything() *rule {
+	if r == nil {
+		return anything
+	}
+	return r
+}
+
+func (r *rule) keys() []string { return slices.Sorted(maps.Keys(r.Properties)) }
+
+// example returns a valid value, as one would write it in YAML, or "".
+func (r *rule) example() string {
+	for _, l := range slices.Concat(r.Examples, []literal{r.Default}, r.Enum) {
+		if l != "" {
+			return l.yaml()
+		}
+	}
+	if r.Items != nil && r.Items.example() != "" {
+		return "[" + r.Items.example() + "]"
+	}
+	var fields []string
+	for _, key := range r.Required {
+		fields = append(fields, key+": "+r.child(key).example())
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
+}
+
+// A literal is a JSON value in the schema.
+type literal string
+
+func (l *literal) UnmarshalJSON(data []byte) error {
+	*l = literal(data)
+	return nil
+}
+
+// text returns the value without a string's quotes.
+func (l literal) text() string { return strings.Trim(string(l), `"`) }
+
+func (l literal) yaml() string {
+	if strings.Contains(string(l), "{") {
+		return string(l)
+	}
+	return l.text()
+}
+
+// types is the "type" keyword, which is one name or several.
+type types []string
+
+func (t *types) UnmarshalJSON(data []byte) error {
+	*t = strings.FieldsFunc(string(data), func(r rune) bool { return r < 'a' || r > 'z' })
+	return nil
+}
+
+// otherKeys is the "additionalProperties" keyword, which is false or a rule.
+type otherKeys struct{ *rule }
+
+func (o *otherKeys) UnmarshalJSON(data []byte) error {
+	if string(data) == "false" {
+		return nil
+	}
+	return json.Unmarshal(data, &o.rule)
+}

@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"crypto/x509"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+// tls reads the certificates that the user supplies.
+func (l *loader) tls(v value, nodes []node) {
+	if !v.given() {
+		return
+	}
+	e := l.cluster.Etcd
+	e.CA = v.get("ca").cas()
+	if e.PeerCA = e.CA; v.get("peer_ca").given() {
+		e.PeerCA = v.get("peer_ca").cas()
+	}
+	server, client := v.get("server"), v.get("client")
+	for _, n := range nodes {
+		if n.get("name").broken() {
+			continue
+		}
+		if n.Member {
+			if !server.given() {
+				server.missing("etcd.tls has no server certificate for the members")
+			}
+			n.ServerPair, n.PeerPair = server.pair(n.Name), v.get("peer").or(server).pair(n.Name)
+		}
+		switch {
+		case n.Client && client.given():
+			n.ClientPair = client.pair(n.Name)
+		case n.Member && e.ClientAuth:
+			n.ClientPair = n.ServerPair
+		case n.Client && e.ClientAuth:
+			client.missing("etcd.tls has no client certificate for %s", n.Name)
+		}
+	}
+}
+
+func (l *loader) pki(v value) {
+	p := &l.cluster.PKI
+	p.Dir = v.get("dir").setting()
+	p.Dir.Value = l.path(v.get("dir").line())
+	if !v.given() && l.cluster.Etcd != nil {
+		p.Dir.Origin.Pos = l.cluster.Etcd.Origin.Pos
+	}
+	p.Key = v.get("key").text()
+	p.CAValidity, p.Validity = v.get("ca_validity").duration(), v.get("validity").duration()
+	if pin := v.get("ca_fingerprint"); pin.ok() {
+		digits := strings.ReplaceAll(strings.TrimPrefix(pin.text(), "sha256:"), ":", "")
+		p.CAFingerprint = spec.Setting{Value: "sha256:" + strings.ToLower(digits), Origin: pin.origin()}
+	}
+
+	if e := l.cluster.Etcd; e != nil && !e.Issued() {
+		for _, unused := range []value{v.get("issuer"), v.get("ca_fingerprint")} {
+			if unused.ok() {
+				unused.report(problem.Conflict.At(unused.keyPos(), "%s has no effect, because etcd.tls supplies every certificate", unused.path).
+					Fix("remove one of the two"))
+			}
+		}
+	}
+	if issuer := v.get("issuer"); issuer.ok() {
+		p.Issuer = issuer.pair("")
+		l.checkIssuer(p.Issuer)
+	}
+}
+
+func (l *loader) checkIssuer(issuer *spec.Pair) {
+	if issuer == nil {
+		return
+	}
+	switch cert := issuer.Leaf(); {
+	case !certs.Matches(cert, issuer.Key):
+		l.diags.Add(problem.KeyMismatch.At(issuer.KeyOrigin.Pos, "%s is not the key of %s", issuer.KeyOrigin.Name, certs.Subject(cert)).
+			Fix("give the key that %s was made for", issuer.CertOrigin.Name))
+	case !cert.IsCA || cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0:
+		l.diags.Add(problem.NotCA.At(issuer.CertOrigin.Pos, "%s may not sign certificates", certs.Subject(cert)).
+			Fix("give a certificate with basicConstraints CA:TRUE and keyUsage keyCertSign"))
+	}
+}
+
+func (v value) duration() time.Duration {
+	const day = 24 * time.Hour
+	text := v.text()
+	count, _ := strconv.Atoi(text[:len(text)-1])
+	return time.Duration(count) * map[byte]time.Duration{'h': time.Hour, 'd': day, 'y': 365 * day}[text[len(text)-1]]
+}

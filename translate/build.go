@@ -1,0 +1,87 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/check"
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/target"
+	"github.com/kindling-tls/kindling/pki"
+)
+
+// ownDir holds the files on a node that have no place of the system's choosing.
+const ownDir = "/etc/kindling"
+
+// A builder makes one node's Machine.
+type builder struct {
+	cluster *spec.Cluster
+	node    *spec.Node
+	ids     *pki.Identities
+
+	machine.Machine
+	env   []variable // for shells and services
+	diags diag.List
+	// sound means that the Machine is whole, so that rules can be trusted on it.
+	sound bool
+}
+
+// features each add what they are about, and do nothing on a node that does not
+// have it. Their order is the order of the output.
+var features = []func(*builder){
+	(*builder).trust,
+	(*builder).proxy,
+	(*builder).environment,
+	(*builder).etcdMember,
+	(*builder).etcdClient,
+	(*builder).login,
+	(*builder).snippets,
+	(*builder).directories,
+}
+
+func build(c *spec.Cluster, n *spec.Node, ids *pki.Identities) *builder {
+	b := &builder{cluster: c, node: n, ids: ids}
+	for _, feature := range features {
+		feature(b)
+	}
+	b.sound = !b.diags.Has(diag.Error)
+	return b
+}
+
+func (b *builder) host() check.Host {
+	host := check.Host{Name: b.node.Name, OS: b.node.OS, Machine: b.Merged()}
+	if b.node.Member {
+		host.Installed = &b.cluster.Etcd.Version
+	}
+	return host
+}
+
+// file is a file of root's that anyone may read.
+func file(path, contents string, origin machine.Origin) machine.Entry {
+	return machine.Entry{Path: path, Mode: 0o644, Contents: contents, Origin: origin}
+}
+
+func (b *builder) login() {
+	b.Login = b.cluster.Login
+	b.Login.User = b.node.OS.LoginUser
+}
+
+// directories names each directory that a file needs and the system may lack. A
+// directory that exists keeps its mode.
+func (b *builder) directories() {
+	merged := b.Merged()
+	var dirs []machine.Entry
+	for _, e := range b.Entries {
+		if unit, _ := machine.UnitOf(e.Path); unit != "" {
+			continue
+		}
+		for _, dir := range machine.Parents(e.Path) {
+			if !slices.Contains(target.StockDirs, dir) && merged.Find(dir) == nil {
+				dirs = append(dirs, machine.Entry{Kind: machine.Dir, Path: dir, Mode: machine.Keep, Early: e.Early, Origin: e.Origin})
+				merged.Add(dirs[len(dirs)-1])
+			}
+		}
+	}
+	b.Entries = append(dirs, b.Entries...)
+}

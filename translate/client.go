@@ -1,0 +1,58 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+const (
+	clientDir = ownDir + "/etcd"
+	clientEnv = ownDir + "/etcdctl.env"
+)
+
+// etcdClient gives a node an identity, and the variables with which etcdctl uses
+// it. The file has no quotes or comments, so a shell, env and systemd all read it.
+func (b *builder) etcdClient() {
+	n, e := b.node, b.cluster.Etcd
+	if !n.Client {
+		return
+	}
+	env := []string{"ETCDCTL_ENDPOINTS=" + strings.Join(b.endpoints(), ","), "ETCDCTL_CACERT=" + clientDir + "/ca.crt"}
+	b.addCAs(clientDir+"/ca.crt", b.cas(e.CA))
+	if pair := b.pair("client", n.ClientPair); pair != nil {
+		b.addPair(clientDir+"/client", pair, machine.Owner{UID: n.ClientOwner})
+		env = append(env, "ETCDCTL_CERT="+clientDir+"/client.crt", "ETCDCTL_KEY="+clientDir+"/client.key")
+	}
+	if !e.Version.EtcdctlDefaultsToV3() {
+		env = append(env, "ETCDCTL_API=3")
+	}
+	origin := n.Origin
+	if len(e.Endpoints) > 0 && !n.Member {
+		origin = e.Endpoints[0].Origin
+	}
+	b.Add(file(clientEnv, strings.Join(env, "\n")+"\n", origin))
+}
+
+// endpoints are where the node's clients find etcd. A member asks itself, so that
+// its config does not change when the cluster grows.
+func (b *builder) endpoints() (urls []string) {
+	n, e := b.node, b.cluster.Etcd
+	switch {
+	case n.Member && slices.ContainsFunc(n.ClientURLs, func(url string) bool { return spec.HostOf(url).IsPlaceholder() }):
+		return []string{spec.Address("127.0.0.1").URL(e.ClientPort)}
+	case n.Member:
+		return n.ClientURLs
+	case e.Endpoints != nil:
+		for _, endpoint := range e.Endpoints {
+			urls = append(urls, endpoint.Value)
+		}
+	default:
+		for _, m := range e.Members {
+			urls = append(urls, m.ClientURLs...)
+		}
+	}
+	return urls
+}

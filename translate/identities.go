@@ -1,0 +1,65 @@
+package translate
+
+import (
+	"crypto/x509"
+	"path/filepath"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+// Past this file, nothing knows whether a certificate was supplied or issued.
+
+// pair returns the node's pair of a kind; nil if it has none.
+func (b *builder) pair(kind string, supplied *spec.Pair) *spec.Pair {
+	if !b.cluster.Etcd.Issued() {
+		return supplied
+	}
+	return b.stored("etcd/"+kind+"/"+b.node.Name, b.node.Origin)
+}
+
+// cas returns the supplied CAs, or else the store's.
+func (b *builder) cas(supplied *spec.CAs) *spec.CAs {
+	if !b.cluster.Etcd.Issued() {
+		return supplied
+	}
+	ca := b.cluster.PKI.Issuer
+	if ca == nil {
+		ca = b.stored("etcd/ca", b.cluster.PKI.Dir.Origin)
+	}
+	if ca == nil {
+		return &spec.CAs{}
+	}
+	return &spec.CAs{Certs: ca.Chain[:1], Origin: ca.CertOrigin}
+}
+
+func (b *builder) stored(name string, at spec.Origin) *spec.Pair {
+	id, found := b.ids.Get(name)
+	if !found {
+		b.diags.Add(problem.Frozen.At(at.Pos, "the identities lack %s", name).Fix("pass Render the result of Ensure for the same spec and nodes"))
+		return nil
+	}
+	path := filepath.Join(b.cluster.PKI.Dir.Value, filepath.FromSlash(name))
+	return &spec.Pair{
+		Pair:       certs.Pair{Chain: []*x509.Certificate{id.Cert}, Key: id.Key},
+		CertOrigin: spec.Origin{Pos: at.Pos, Name: path + ".crt"},
+		KeyOrigin:  spec.Origin{Pos: at.Pos, Name: path + ".key"},
+	}
+}
+
+func (b *builder) addCAs(path string, cas *spec.CAs) {
+	b.Add(file(path, string(certs.PEM(cas.Certs...)), cas.Origin))
+}
+
+// addPair writes STEM.crt, and STEM.key for its owner alone.
+func (b *builder) addPair(stem string, pair *spec.Pair, owner machine.Owner) {
+	if pair == nil {
+		return
+	}
+	b.Add(
+		file(stem+".crt", string(certs.PEM(pair.Chain...)), pair.CertOrigin),
+		machine.Entry{Path: stem + ".key", Mode: 0o600, Owner: owner, Contents: string(certs.KeyPEM(pair.Key)), Origin: pair.KeyOrigin},
+	)
+}

@@ -1,0 +1,95 @@
+// Package translate turns a spec and its identities into boot configs, and
+// checks each one before it hands it over.
+//
+// It is pure: it touches no disk, draws no random numbers and reads no clock.
+package translate
+
+import (
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/check"
+	"github.com/kindling-tls/kindling/internal/format"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/pki"
+	"github.com/kindling-tls/kindling/schema"
+)
+
+// Options steer [Render].
+type Options struct {
+	// Nodes limits the result to these nodes. Empty means all.
+	Nodes []string
+	// Format is "ignition", "butane", "cloud-config", "shell" or "mime". Empty
+	// means what each node's operating system reads by default.
+	Format string
+	// Pretty indents Ignition's JSON.
+	Pretty bool
+	// Now is the time at which certificates must be valid. It never reaches the output.
+	Now time.Time
+}
+
+// A Config is one node's boot config. It holds that node's private keys.
+type Config struct {
+	Node string
+	// Filename is the node's name and the format's extension.
+	Filename string
+	Data     []byte
+	// Pointer is the Ignition config that fetches Data, if the spec has remote.
+	Pointer []byte
+}
+
+// Render returns the nodes' configs in the spec's order. The same spec and
+// identities always give the same bytes.
+func Render(s *schema.Spec, ids *pki.Identities, o Options) ([]Config, diag.List) {
+	c := spec.Of(s)
+	selected, diags := c.Select(o.Nodes)
+	if o.Format != "" && format.Named(o.Format) == nil {
+		diags.Add(problem.ValueInvalid.At(diag.Pos{}, "there is no format %q", o.Format).Fix("%s", problem.Choose(o.Format, format.Names(nil))))
+	}
+	if o.Now.IsZero() {
+		diags.Add(problem.ValueInvalid.At(diag.Pos{}, "Render was given no time at which to judge the certificates").Fix("set Options.Now"))
+	}
+	if len(diags) > 0 {
+		return nil, diags
+	}
+
+	nodes := c.WithMembers(selected)
+	builders, hosts := make([]*builder, len(nodes)), make([]check.Host, len(nodes))
+	configs := make([]Config, len(nodes))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, n := range nodes {
+		group.Go(func() error {
+			builders[i] = build(c, n, ids)
+			hosts[i] = builders[i].host()
+			if wanted := len(o.Nodes) == 0 || slices.Contains(selected, n); wanted && !builders[i].diags.Has(diag.Error) {
+				configs[i] = builders[i].write(o)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // failures are in the builders
+
+	sound := true
+	for _, b := range builders {
+		diags.Add(b.diags...)
+		sound = sound && b.sound
+	}
+	if sound {
+		for _, d := range check.Run(hosts, o.Now) {
+			if d.Code == problem.CAKeyShipped.Code { // it would boot, and kindling still never writes it
+				d.Severity = diag.Error
+			}
+			diags.Add(d)
+		}
+	}
+	if diags.Has(diag.Error) {
+		return nil, diags
+	}
+	return slices.DeleteFunc(configs, func(c Config) bool { return c.Node == "" }), diags
+}

@@ -1,0 +1,42 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/problem"
+)
+
+// snippets takes in the user's own configs. Ignition and cloud-init both let the
+// later of two writers win without a word, so any overlap is refused here.
+func (b *builder) snippets() {
+	generated := b.Machine
+	for _, s := range b.node.Snippets {
+		earlier := b.Merged()
+		for _, e := range s.Entries {
+			i := slices.IndexFunc(earlier.Entries, func(other machine.Entry) bool { return collide(e, other) })
+			switch {
+			case i < 0:
+			case i < len(generated.Entries):
+				b.diags.Add(problem.Collision.At(e.Origin.Pos, "%s collides with %s, which kindling writes", e.Path, earlier.Entries[i].Path).
+					Fix("choose another path; to change a unit, add a drop-in of another name"))
+			default:
+				b.diags.Add(problem.Collision.At(e.Origin.Pos, "%s collides with what %s writes", e.Path, earlier.Entries[i].Origin.Pos).
+					Fix("keep one of the two"))
+			}
+		}
+		for _, service := range s.Services {
+			if !service.Enabled && slices.ContainsFunc(generated.Services, func(own machine.Service) bool { return own.Name == service.Name }) {
+				b.diags.Add(problem.Collision.At(service.Origin.Pos, "this turns off %s, which kindling enables", service.Name).
+					Fix("remove enabled: false or mask: true"))
+			}
+		}
+		b.Snippets = append(b.Snippets, s)
+	}
+}
+
+// collide reports whether two entries claim one path, or one needs a directory
+// where the other puts something else. Directories may be named twice.
+func collide(a, b machine.Entry) bool {
+	return a.Kind != machine.Dir && machine.Within(b.Path, a.Path) || b.Kind != machine.Dir && machine.Within(a.Path, b.Path)
+}
