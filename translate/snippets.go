@@ -17,9 +17,12 @@ func (b *builder) snippets() {
 			i := slices.IndexFunc(earlier.Entries, func(other machine.Entry) bool { return collide(e, other) })
 			switch {
 			case i < 0:
+			case i < len(generated.Entries) && earlier.Entries[i].Path == e.Path:
+				b.diags.Add(problem.Collision.At(e.Origin.Pos, "kindling already writes %s", e.Path).
+					Fix("choose another path; to change a unit, add a drop-in of another name"))
 			case i < len(generated.Entries):
 				b.diags.Add(problem.Collision.At(e.Origin.Pos, "%s collides with %s, which kindling writes", e.Path, earlier.Entries[i].Path).
-					Fix("choose another path; to change a unit, add a drop-in of another name"))
+					Fix("choose another path"))
 			default:
 				b.diags.Add(problem.Collision.At(e.Origin.Pos, "%s collides with what %s writes", e.Path, earlier.Entries[i].Origin.Pos).
 					Fix("keep one of the two"))

@@ -42,7 +42,8 @@ func (c *checker) verify(h handshake) {
 	if h.trusts != nil {
 		v := c.chain(h.shown.material, h.trusts.material)
 		if v.err != nil {
-			c.once(warningIf(h.latent, untrusted(h, v.err)), h.shown.about())
+			// One wrong CA is one cause, however many certificates it has signed.
+			c.once(warningIf(h.latent, untrusted(h, v.err)), string(h.shown.leaf().RawIssuer), subjects(h.trusts.certs), v.err.Error())
 			return
 		}
 		chain = v.chain

@@ -30,7 +30,7 @@ func (c *checker) open(h *Host, p *launch.Process, f launch.Flag) *machine.Entry
 	case f.Unknown() || launch.Value{Text: o.Host}.Unknown():
 		unknowable("the path is only known at boot")
 	case !o.Mounted:
-		c.once(unmounted(h, p, f, o).Fix("%s", mountFix(p, path.Dir(o.Inside))), h.Name, path.Dir(o.Inside))
+		c.once(unmounted(h, p, f, o).Fix("%s", mountFix(h, p, path.Dir(o.Inside))), f.Origin.File, path.Dir(o.Inside))
 	case o.Barrier != nil:
 		c.once(problem.Unreadable.At(o.Barrier.Origin.Pos, "etcd runs as uid %d on %s, and may not read %s", p.User.UID, h.Name, o.Barrier.Path).
 			Detail(`it has mode %04o and belongs to %d:%d; etcd would log "open %s: permission denied"`, o.Barrier.Mode, o.Barrier.Owner.UID, o.Barrier.Owner.GID, f.Text).
@@ -60,10 +60,15 @@ func unmounted(h *Host, p *launch.Process, f launch.Flag, o launch.Opening) prob
 	return draft.Detail(noSuchFile, f.Text)
 }
 
-func mountFix(p *launch.Process, dir string) string {
+func mountFix(h *Host, p *launch.Process, dir string) string {
+	sslDir, _ := p.HostPath(target.ContainerSSLDir)
 	switch inside, mounted := p.InsidePath(dir); {
 	case mounted:
 		return fmt.Sprintf("the container sees %s as %s; point the flags there", dir, inside)
+	case slices.ContainsFunc(h.Machine.Entries, func(e machine.Entry) bool {
+		return path.Dir(e.Path) == sslDir && strings.Contains(e.Contents, "PRIVATE KEY")
+	}):
+		return fmt.Sprintf("put the file beside etcd's keys in %s, which the container sees as %s", sslDir, target.ContainerSSLDir)
 	case p.Runtime == target.Wrapper:
 		return fmt.Sprintf("add Environment=ETCD_SSL_DIR=%s, and point the flags at %s, where the wrapper mounts it", dir, target.ContainerSSLDir)
 	}
@@ -78,8 +83,8 @@ func (c *checker) missing(h *Host, p *launch.Process, f launch.Flag, o launch.Op
 		case dir == path.Dir(o.Host):
 			siblings = append(siblings, path.Base(e.Path))
 		case path.Base(e.Path) == path.Base(o.Host) && p.Runtime != target.Host:
-			c.once(problem.PathMissing.At(f.Origin.Pos, "etcd's container on %s looks in the host's %s, and the files are in %s", h.Name, path.Dir(o.Host), dir).
-				Detail(noSuchFile, f.Text).Fix("%s", mountFix(p, dir)), h.Name, dir)
+			c.once(problem.PathMissing.At(o.Mount.Origin.Pos, "etcd's container on %s looks in the host's %s, and the files are in %s", h.Name, path.Dir(o.Host), dir).
+				Detail(noSuchFile, f.Text).Fix("%s", mountFix(h, p, dir)), h.Name, dir)
 			return
 		}
 	}

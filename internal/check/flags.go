@@ -113,15 +113,16 @@ func (c *checker) tlsOptions(m *member) {
 	}
 
 	var known []string
+	fromOpenSSL, squeeze := map[string]string{}, strings.NewReplacer("TLS_", "", "WITH", "", "CBC", "", "_", "", "-", "")
 	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
-		known = append(known, suite.Name)
+		known, fromOpenSSL[squeeze.Replace(suite.Name)] = append(known, suite.Name), suite.Name
 	}
 	for _, name := range suites.List() {
 		// etcd also takes the ChaCha suites by their older, shorter names.
 		if !slices.Contains(known, name) && !slices.Contains(known, name+"_SHA256") {
 			c.diags.Add(problem.FlagValue.At(suites.Origin.Pos, "etcd knows no cipher suite %s", source.Quote(name)).
 				Detail(`etcd would exit with "unexpected TLS cipher suite"`).
-				Fix("use Go's names, such as %s", cmp.Or(problem.Nearest(name, known), "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256")))
+				Fix("use Go's names, such as %s", cmp.Or(fromOpenSSL[squeeze.Replace(name)], problem.Nearest(name, known), "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256")))
 		}
 	}
 }

@@ -17,11 +17,11 @@ func (p *Process) wrap(os *target.OS, args []Value) {
 	p.Image = cmp.Or(p.Env["ETCD_IMAGE"].Text, setting("ETCD_IMAGE_URL")+":"+setting("ETCD_IMAGE_TAG"))
 	p.User = account(p.machine, os, setting("ETCD_USER"), "")
 	p.Mounts = []Mount{
-		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir},
-		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir},
+		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir, cmp.Or(p.Env["ETCD_SSL_DIR"].Origin, p.Origin)},
+		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir, p.Origin},
 	}
 	for _, dir := range target.WrapperMounts {
-		p.Mounts = append(p.Mounts, Mount{dir, dir})
+		p.Mounts = append(p.Mounts, Mount{dir, dir, p.Origin})
 	}
 	if dir, set := p.Env["ETCD_DATA_DIR"]; set {
 		p.Env["ETCD_DATA_DIR"] = Value{target.ContainerDataDir, dir.Origin}
@@ -53,10 +53,10 @@ func (p *Process) contain(os *target.OS, args []Value) bool {
 		switch name {
 		case "v", "volume":
 			if parts := strings.Split(text, ":"); len(parts) > 1 {
-				p.Mounts = append(p.Mounts, Mount{path.Clean(parts[0]), path.Clean(parts[1])})
+				p.Mounts = append(p.Mounts, Mount{path.Clean(parts[0]), path.Clean(parts[1]), args[0].Origin})
 			}
 		case "mount":
-			p.Mounts = append(p.Mounts, parseMount(text))
+			p.Mounts = append(p.Mounts, parseMount(text, args[0].Origin))
 		case "e", "env":
 			name, text, given := strings.Cut(text, "=")
 			if inherited, set := outer[name]; given {
@@ -88,7 +88,8 @@ func (p *Process) contain(os *target.OS, args []Value) bool {
 	return path.Base(command[0].Text) == "etcd"
 }
 
-func parseMount(options string) (m Mount) {
+func parseMount(options string, origin machine.Origin) Mount {
+	m := Mount{Origin: origin}
 	for option := range strings.SplitSeq(options, ",") {
 		switch key, text, _ := strings.Cut(option, "="); key {
 		case "source", "src":

@@ -46,7 +46,10 @@ type Process struct {
 }
 
 // A Mount shows a host's path at another inside a container.
-type Mount struct{ Host, Inside string }
+type Mount struct {
+	Host, Inside string
+	Origin       machine.Origin
+}
 
 // Etcds returns the etcd processes that the machine's units start.
 func Etcds(m *machine.Machine, os *target.OS) []*Etcd {

@@ -12,6 +12,7 @@ type Opening struct {
 	// Inside is the path after any links, and Host is the same file on the host.
 	Inside, Host string
 	Mounted      bool
+	Mount        Mount
 	// File is nil if the config does not put anything there.
 	File *machine.Entry
 	// Barrier is the file or directory whose mode keeps the process out, or nil.
@@ -28,9 +29,9 @@ func (p *Process) Open(name string) (o Opening) {
 			return o
 		}
 		// The engine resolves the mount's own path as root, on the host.
-		mount, _ := p.mountOf(o.Inside)
-		_, root := p.machine.Resolve(path.Join("/", mount.Host))
-		o.Host = path.Join(root, strings.TrimPrefix(o.Inside, mount.Inside))
+		o.Mount, _ = p.mountOf(o.Inside)
+		_, root := p.machine.Resolve(path.Join("/", o.Mount.Host))
+		o.Host = path.Join(root, strings.TrimPrefix(o.Inside, o.Mount.Inside))
 		if !p.walk(&o, root) {
 			return o
 		}

@@ -1,0 +1,88 @@
+package kit
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+)
+
+// A Cert is a certificate and its key.
+type Cert struct {
+	*x509.Certificate
+	Key *ecdsa.PrivateKey
+}
+
+// A Tweak changes a certificate before it is signed.
+type Tweak func(*x509.Certificate)
+
+// NewCA makes a root.
+func NewCA(t testing.TB, name string, tweaks ...Tweak) *Cert {
+	t.Helper()
+	return (*Cert)(nil).Issue(t, name, append([]Tweak{AsCA}, tweaks...)...)
+}
+
+// Issue signs a certificate that has both usages and is valid for a year.
+func (ca *Cert) Issue(t testing.TB, name string, tweaks ...Tweak) *Cert {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	Must(t, err)
+	c := &Cert{&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, key}
+	for _, tweak := range append([]Tweak{Valid(-1, 365)}, tweaks...) {
+		tweak(c.Certificate)
+	}
+	if ca == nil {
+		ca = c
+	}
+	der, err := x509.CreateCertificate(rand.Reader, c.Certificate, ca.Certificate, key.Public(), ca.Key)
+	Must(t, err)
+	c.Certificate, err = x509.ParseCertificate(der)
+	Must(t, err)
+	return c
+}
+
+// PEM returns the certificate.
+func (c *Cert) PEM() string { return string(certs.PEM(c.Certificate)) }
+
+// KeyPEM returns the key.
+func (c *Cert) KeyPEM() string { return string(certs.KeyPEM(c.Key)) }
+
+// AsCA lets a certificate sign others.
+func AsCA(c *x509.Certificate) {
+	c.IsCA, c.KeyUsage, c.ExtKeyUsage = true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign, nil
+}
+
+// For sets the addresses and names that a certificate covers.
+func For(hosts ...string) Tweak {
+	return func(c *x509.Certificate) {
+		c.IPAddresses, c.DNSNames = nil, nil
+		for _, host := range hosts {
+			if ip := net.ParseIP(host); ip != nil {
+				c.IPAddresses = append(c.IPAddresses, ip)
+			} else {
+				c.DNSNames = append(c.DNSNames, host)
+			}
+		}
+	}
+}
+
+// Only sets the extended key usages.
+func Only(usages ...x509.ExtKeyUsage) Tweak {
+	return func(c *x509.Certificate) { c.ExtKeyUsage = usages }
+}
+
+// Valid sets the first and last day, counted from today.
+func Valid(from, to int) Tweak {
+	return func(c *x509.Certificate) {
+		c.NotBefore, c.NotAfter = time.Now().AddDate(0, 0, from), time.Now().AddDate(0, 0, to)
+	}
+}

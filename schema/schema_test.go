@@ -1,0 +1,98 @@
+package schema
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kindling-tls/kindling/internal/target"
+)
+
+// walk visits every rule below one, with its path.
+func (r *rule) walk(path string, visit func(path string, r *rule)) {
+	visit(path, r)
+	for _, key := range r.keys() {
+		r.Properties[key].walk(strings.TrimPrefix(path+"."+key, "."), visit)
+	}
+	if r.Items != nil {
+		r.Items.walk(path+"[]", visit)
+	}
+}
+
+func TestEveryKeyIsDescribed(t *testing.T) {
+	t.Parallel()
+	rootRule().walk("", func(path string, r *rule) {
+		if r.Description == "" && !strings.HasSuffix(path, "[]") {
+			t.Errorf("%s has no description", path)
+		}
+		if r.Pattern != "" && r.PatternFix == "" {
+			t.Errorf("%s has a pattern, and no words for it", path)
+		}
+	})
+}
+
+// value.explain has words for these keywords and no others.
+func TestSchemaIsClosedAndExplainable(t *testing.T) {
+	t.Parallel()
+	known := strings.Fields(`$schema $ref $defs title description default examples patternErrorMessage type enum pattern minimum maximum
+		minLength maxLength minItems items required properties propertyNames additionalProperties`)
+	var visit func(raw json.RawMessage)
+	visit = func(raw json.RawMessage) {
+		var keywords map[string]json.RawMessage
+		if json.Unmarshal(raw, &keywords) != nil {
+			return
+		}
+		if keywords["properties"] != nil && string(keywords["additionalProperties"]) != "false" {
+			t.Errorf("an object is open: %s", keywords["description"])
+		}
+		for keyword, value := range keywords {
+			var children map[string]json.RawMessage
+			switch {
+			case !slices.Contains(known, keyword):
+				t.Errorf("no message explains %s", keyword)
+			case keyword != "properties" && keyword != "$defs":
+				visit(value)
+			case json.Unmarshal(value, &children) == nil:
+				for _, child := range children {
+					visit(child)
+				}
+			}
+		}
+	}
+	visit(JSON())
+}
+
+func TestEnumsMatchTheTables(t *testing.T) {
+	t.Parallel()
+	for key, want := range map[string][]string{
+		"platform": slices.Sorted(maps.Keys(target.Platforms)), "os": slices.Sorted(maps.Keys(target.Systems)),
+		"ignition_version": slices.Sorted(maps.Keys(target.FCOS.Ignition)),
+	} {
+		var got []string
+		for _, choice := range rootRule().child(key).Enum {
+			got = append(got, choice.text())
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s: the schema has %v, and the table %v", key, got, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("version: 1\nos: flatcar\netcd: {version: 3.6.17, options: {a: [b]}, discovery: {srv: x.y}}\nnodes: [&n {name: a, address: '::1'}, {<<: *n, join: [a]}]")
+	f.Add(`{"version": 1, "os": "linux", "platform": "aws", "trust": {"env": {"A": "b"}}, "proxy": {"http": "http://a:b@c"}, "pki": {"validity": "1h"}}`)
+	f.Add("version: 1\nos: fcos\netcd: {version: 3.2.0, tls: {ca: x, server: {cert: y}}}\nnodes: [{name: a, address: '{HOSTNAME}'}]\nremote: {url: 's3://x'}")
+	f.Fuzz(func(t *testing.T, text string) {
+		spec, diags := Parse("spec", []byte(text), t.TempDir())
+		if (spec == nil) != (diags.Err() != nil) {
+			t.Errorf("a spec: %v; errors: %v", spec != nil, diags.Err())
+		}
+		for _, d := range diags {
+			if d.Line == 0 || d.Hint == "" || strings.Contains(d.Message+d.Hint, "%!") && !strings.Contains(text, "%") {
+				t.Errorf("no position, or no fix: %+v", d)
+			}
+		}
+	})
+}

@@ -1,0 +1,61 @@
+// Package kindling_test tests the program as its users meet it: the command line,
+// the bytes that it writes, and the docs.
+package kindling_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kindling-tls/kindling/e2e/kit"
+	"github.com/kindling-tls/kindling/internal/cli"
+)
+
+var update = flag.Bool("update", false, "rewrite expected outputs and generated docs")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"kindling": func() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+	})
+}
+
+// Each script starts with the fixed certificates in certs/, and $REPO set.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", UpdateScripts: *update, RequireUniqueNames: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("REPO", kit.Path())
+			return os.Symlink(kit.Path("testdata", "certs"), filepath.Join(env.WorkDir, "certs"))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "mode": mode},
+	})
+}
+
+// exits CODE PROGRAM ARG... runs a program that must end with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code, err := 0, ts.Exec(args[1], args[2:]...)
+	if exit, ok := err.(interface{ ExitCode() int }); ok { //nolint:errorlint // Exec does not wrap
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// mode OCTAL FILE... checks permissions.
+func mode(ts *testscript.TestScript, _ bool, args []string) {
+	for _, name := range args[1:] {
+		info, err := os.Stat(ts.MkAbs(name))
+		ts.Check(err)
+		if got := "0" + strconv.FormatUint(uint64(info.Mode().Perm()), 8); got != args[0] {
+			ts.Fatalf("%s has mode %s, want %s", name, got, args[0])
+		}
+	}
+}
