@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 // exits CODE PROGRAM ARG... runs a program that must end with that code.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code, err := 0, ts.Exec(args[1], args[2:]...)
-	if exit, ok := err.(interface{ ExitCode() int }); ok { //nolint:errorlint // Exec does not wrap
+	if exit, ok := err.(interface{ ExitCode() int }); ok {
 		code = exit.ExitCode()
 	} else {
 		ts.Check(err)

@@ -189,3 +189,26 @@ func TestClusterFailsWithoutSSLDir(t *testing.T) {
 		})
 	}
 }
+
+func TestV2Discovery(t *testing.T) {
+	t.Parallel()
+	port, peerPort := kit.Ports()
+	service := fmt.Sprintf("http://127.0.0.11:%d", port)
+	kit.Start(t, kit.Etcd["3.5.36"].Path(t), fmt.Appendf(nil, `{"systemd": {"units": [{"name": "etcd-member.service", "dropins": [{"name": "a.conf", "contents":
+		"[Service]\nExecStart=wrapper --enable-v2 --listen-client-urls=%s --advertise-client-urls=%[1]s --listen-peer-urls=http://127.0.0.11:%d"}]}]}}`, service, peerPort))
+	kit.Eventually(t, "the discovery service", func() error {
+		request, _ := http.NewRequest(http.MethodPut, service+"/v2/keys/token/_config/size?value=3", nil)
+		response, err := kit.Client(t, "", "", "").Do(request)
+		if err == nil {
+			err = response.Body.Close()
+		}
+		return err
+	})
+	c := newCluster(t, "3.6.17", "\n  discovery: {url: '"+service+"/v2/keys/token'}")
+	configs := c.render()
+	for i := 1; i <= 3; i++ {
+		kit.Start(t, c.etcd, configs[fmt.Sprint("etcd-", i)])
+	}
+	client, _ := clientOf(t, configs["app"])
+	kit.Eventually(t, "a write", func() error { return kit.Put(client, url(3, c.clientPort)) })
+}

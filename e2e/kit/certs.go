@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -29,25 +30,23 @@ func NewCA(t testing.TB, name string, tweaks ...Tweak) *Cert {
 }
 
 // Issue signs a certificate that has both usages and is valid for a year.
-func (ca *Cert) Issue(t testing.TB, name string, tweaks ...Tweak) *Cert {
+func (c *Cert) Issue(t testing.TB, name string, tweaks ...Tweak) *Cert {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Must(t, err)
-	c := &Cert{&x509.Certificate{
+	made := &Cert{&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, key}
 	for _, tweak := range append([]Tweak{Valid(-1, 365)}, tweaks...) {
-		tweak(c.Certificate)
+		tweak(made.Certificate)
 	}
-	if ca == nil {
-		ca = c
-	}
-	der, err := x509.CreateCertificate(rand.Reader, c.Certificate, ca.Certificate, key.Public(), ca.Key)
+	signer := cmp.Or(c, made)
+	der, err := x509.CreateCertificate(rand.Reader, made.Certificate, signer.Certificate, key.Public(), signer.Key)
 	Must(t, err)
-	c.Certificate, err = x509.ParseCertificate(der)
+	made.Certificate, err = x509.ParseCertificate(der)
 	Must(t, err)
-	return c
+	return made
 }
 
 // PEM returns the certificate.

@@ -99,7 +99,7 @@ func (c Config) lay(t testing.TB, root string, linkTarget func(string) string) {
 		}
 		Must(t, os.Chown(filepath.Join(root, n.Path), id(n.User.ID, n.User.Name), id(n.Group.ID, n.Group.Name)))
 		if mode != nil {
-			Must(t, os.Chmod(filepath.Join(root, n.Path), fs.FileMode(*mode))) //nolint:gosec // Ignition has validated it
+			Must(t, os.Chmod(filepath.Join(root, n.Path), fs.FileMode(*mode)))
 		}
 	}
 	for _, d := range c.Storage.Directories {

@@ -3,6 +3,7 @@ package kit
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"maps"
@@ -207,3 +208,6 @@ func Put(client *http.Client, endpoint string) error {
 	_, err := Post(client, endpoint+"/v3/kv/put", `{"key": "a2V5", "value": "dmFsdWU="}`)
 	return err
 }
+
+// Base64 encodes a key or value for the gateway.
+func Base64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"crypto/x509"
+	"net"
 	"slices"
 	"strings"
 
@@ -52,7 +53,7 @@ func asSAN(e endpoint) string {
 // source follows etcd in matching where a peer connects from with its certificate.
 func (c *checker) source(m *member, e endpoint) {
 	id := m.peers.dials
-	if id == nil || m.alone() || m.Get("peer-skip-client-san-verification").On() || m.Get("experimental-peer-skip-client-san-verification").On() {
+	if id == nil || m.alone() || m.skipsSource() {
 		return
 	}
 	switch leaf := id.leaf(); {
@@ -92,8 +93,30 @@ func (c *checker) peering() {
 				c.verify(handshake{from.peers.dials, to.host.Name, to.peers.trusts, x509.ExtKeyUsageClientAuth, "members dial each other, and show this certificate as clients", latent})
 				c.allowed(to, &to.peers, from.peers.dials, latent)
 			}
+			c.families(from, to)
 		}
 	}
+}
+
+// families looks at a member that has to dial from an address of a kind that it
+// does not advertise. A name in its certificate may still resolve to that.
+func (c *checker) families(from, to *member) {
+	id := from.peers.dials
+	for _, e := range to.advertised(&to.peers) {
+		sameKind := func(ip net.IP) bool { return !ip.IsLoopback() && (ip.To4() != nil) == e.ip().Is4() }
+		ownKind := func(own endpoint) bool { return !own.ip().IsValid() || own.ip().Is4() == e.ip().Is4() }
+		if id == nil || !e.ip().IsValid() || to.skipsSource() || slices.ContainsFunc(from.advertised(&from.peers), ownKind) ||
+			len(id.leaf().IPAddresses) == 0 || slices.ContainsFunc(id.leaf().IPAddresses, sameKind) {
+			continue
+		}
+		c.once(warningIf(len(id.leaf().DNSNames) > 0, problem.SANMissing.At(id.file.Origin.Pos, "%s covers no address from which it could reach %s at %s", id.title, to.host.Name, e.host).
+			Detail("a member refuses a peer that connects from an address that its certificate lacks").
+			Fix("give all members IPv4 or all IPv6, or add each one's other address to its certificate")), id.about(), "family")
+	}
+}
+
+func (m *member) skipsSource() bool {
+	return m.Get("peer-skip-client-san-verification").On() || m.Get("experimental-peer-skip-client-san-verification").On()
 }
 
 // allowed applies the flags with which a member narrows whom it lets in.

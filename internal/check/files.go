@@ -30,7 +30,7 @@ func (c *checker) open(h *Host, p *launch.Process, f launch.Flag) *machine.Entry
 	case f.Unknown() || launch.Value{Text: o.Host}.Unknown():
 		unknowable("the path is only known at boot")
 	case !o.Mounted:
-		c.once(unmounted(h, p, f, o).Fix("%s", mountFix(h, p, path.Dir(o.Inside))), f.Origin.File, path.Dir(o.Inside))
+		c.once(unmounted(h, f, o).Fix("%s", mountFix(h, p, path.Dir(o.Inside))), f.Origin.File, path.Dir(o.Inside))
 	case o.Barrier != nil:
 		c.once(problem.Unreadable.At(o.Barrier.Origin.Pos, "etcd runs as uid %d on %s, and may not read %s", p.User.UID, h.Name, o.Barrier.Path).
 			Detail(`it has mode %04o and belongs to %d:%d; etcd would log "open %s: permission denied"`, o.Barrier.Mode, o.Barrier.Owner.UID, o.Barrier.Owner.GID, f.Text).
@@ -49,7 +49,7 @@ func (c *checker) open(h *Host, p *launch.Process, f launch.Flag) *machine.Entry
 	return nil
 }
 
-func unmounted(h *Host, p *launch.Process, f launch.Flag, o launch.Opening) problem.Draft {
+func unmounted(h *Host, f launch.Flag, o launch.Opening) problem.Draft {
 	draft := problem.PathMissing.At(f.Origin.Pos, "%s is not mounted into etcd's container on %s", path.Dir(o.Inside), h.Name)
 	if o.Inside != path.Clean(f.Text) {
 		draft = draft.Detail("%s is a link to %s", f.Text, o.Inside)

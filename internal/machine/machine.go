@@ -47,7 +47,7 @@ const (
 	Link
 )
 
-// Keep, as a mode, leaves an existing directory's mode and owner as they are.
+// Keep is the mode that leaves an existing directory's mode and owner as they are.
 const Keep = -1
 
 // An Owner is a numeric user and group. Either is Unknown where a config gives

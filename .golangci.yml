@@ -1,0 +1,24 @@
+version: "2"
+run:
+  build-tags: [e2e, boot]
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, exhaustive, forcetypeassert, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    errcheck:
+      # Closing what was only read cannot lose anything; writers check it.
+      exclude-functions:
+        - (*os.File).Close
+        - (io.ReadCloser).Close
+        - (io.Closer).Close
+        - (net.Conn).Close
+        - (*github.com/gofrs/flock.Flock).Close
+        - os.RemoveAll
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

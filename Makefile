@@ -1,0 +1,37 @@
+# make test needs Go and make. The other checks install what they need below CACHE.
+CACHE ?= $(HOME)/.cache/kindling
+export KINDLING_TOOLS ?= $(CACHE)/tools
+export KINDLING_ROOTS ?= $(CACHE)/roots
+export CGO_ENABLED = 0
+
+.PHONY: build test test-all boot-test lint generate tools roots
+
+build:
+	go build -trimpath -o bin/kindling ./cmd/kindling
+
+test:
+	go test -timeout 20m -tags '$(TAGS)' ./...
+
+# Adds the tests that need programs which Go cannot build.
+test-all: tools
+	$(MAKE) test TAGS=e2e
+
+# Needs root, on Debian 12 or later.
+boot-test: tools roots
+	go test -count 1 -timeout 20m -parallel 4 -tags boot $(TESTFLAGS) ./e2e/boot
+
+lint: tools
+	@unformatted=$$($(KINDLING_TOOLS)/lint/bin/gofumpt -l .) && test -z "$$unformatted" || { echo "run gofumpt -w on: $$unformatted"; exit 1; }
+	$(KINDLING_TOOLS)/lint/bin/golangci-lint run
+	git ls-files -z '*.sh' .ci/run 'testdata/golden/*.shell' | xargs -0 $(KINDLING_TOOLS)/lint/bin/shellcheck
+	go mod tidy -diff
+
+# Rewrites the generated docs and the expected outputs. Read the diff.
+generate:
+	go test . ./schema -update
+
+tools:
+	tools/install.sh $(KINDLING_TOOLS)
+
+roots:
+	e2e/boot/roots.sh $(KINDLING_ROOTS)

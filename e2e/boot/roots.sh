@@ -1,0 +1,28 @@
+#!/bin/sh
+# roots.sh DIR: installs what the boot tests need on this Debian machine, and builds
+# the roots that they boot. It skips what is up to date.
+set -eu
+dir=$1 here=$(dirname "$0")
+[ "$(id -u)" = 0 ] || {
+  echo "the boot tests need root" >&2
+  exit 1
+}
+needed="mmdebstrap debian-archive-keyring systemd-container iproute2 gcc libblkid-dev openssh-client"
+# shellcheck disable=SC2086 # a list
+dpkg --status $needed >/dev/null 2>&1 || {
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $needed >/dev/null
+}
+
+root() { # SUITE PACKAGE...
+  suite=$1
+  shift
+  recipe=$(echo "$@" | cat - "$here/mkroot.sh" | cksum)
+  [ "$(cat "$dir/$suite.recipe" 2>/dev/null)" != "$recipe" ] || return 0
+  rm -rf --one-file-system "${dir:?}/$suite"
+  unshare --mount "$here/mkroot.sh" "$suite" "$dir/$suite" "$@"
+  echo "$recipe" >"$dir/$suite.recipe"
+}
+root bookworm docker.io cloud-init openssh-client &
+root trixie docker.io docker-cli podman crun runc cloud-init p11-kit libblkid1 openssh-server sudo
+wait $!

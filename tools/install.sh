@@ -1,0 +1,21 @@
+#!/bin/sh
+# install.sh DIR: installs from conda-forge the programs that the tests need and Go
+# cannot build, each set into a folder of its own. It skips what is there.
+set -eu
+dir=$1
+command -v micromamba >/dev/null || {
+  echo "these checks need micromamba, to install programs from conda-forge" >&2
+  exit 1
+}
+while read -r name packages; do
+  [ "$(cat "$dir/$name/installed" 2>/dev/null)" != "$packages" ] || continue
+  rm -rf "${dir:?}/$name"
+  # shellcheck disable=SC2086 # a list
+  micromamba create --quiet --yes --prefix "$dir/$name" --override-channels --channel conda-forge $packages </dev/null
+  echo "$packages" >"$dir/$name/installed"
+done <<'END'
+lint golangci-lint=2.12.2 gofumpt=0.10.0 shellcheck
+etcd-3.2.21 etcd=3.2.21
+etcd-3.3.15 etcd=3.3.15
+etcd-3.4.16 etcd=3.4.16
+END
