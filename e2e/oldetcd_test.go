@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/kindling-tls/kindling/e2e/kit"
@@ -18,7 +16,7 @@ func TestOldEtcd(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			c := clusterOf(t, version, "")
-			c.etcd = filepath.Join(os.Getenv("KINDLING_TOOLS"), "etcd-"+version, "bin", "etcd")
+			c.etcd = kit.Installed("etcd-"+version, "etcd")
 			compareFlags(t, version, c.etcd)
 
 			configs := c.render()

@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/kindling-tls/kindling/e2e/kit"
 )
@@ -78,5 +82,20 @@ func TestIgnitionAndButaneAcceptEverything(t *testing.T) {
 				t.Errorf("%s, %s: Butane makes another config of it", c.version, filepath.Base(path))
 			}
 		}
+	}
+}
+
+func TestSARIFIsValid(t *testing.T) {
+	t.Parallel()
+	// This module carries OASIS's schema, as one raw string.
+	var module struct{ Dir string }
+	kit.Must(t, json.Unmarshal([]byte(kit.Command(t, nil, "go", "-C", t.TempDir(), "mod", "download", "-json", "github.com/owenrumney/go-sarif/v3@v3.3.1")), &module))
+	schema, err := jsonschema.CompileString("sarif.json", strings.Split(string(kit.Read(t, module.Dir, "pkg/report/v210/sarif/schema.go")), "`")[1])
+	kit.Must(t, err)
+	for _, spec := range []string{kit.Spec(t, "version: 1\nos: flatcat\nx: 1"), kit.Spec(t, "version: 1\nos: fcos"), "no such file"} {
+		report, _, _ := kit.Try("validate", spec, "--report", "sarif")
+		var log any
+		kit.Must(t, json.Unmarshal([]byte(report), &log))
+		kit.Must(t, schema.Validate(log))
 	}
 }

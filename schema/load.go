@@ -12,6 +12,8 @@ package schema
 import (
 	"path/filepath"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
@@ -46,6 +48,7 @@ func Parse(name string, data []byte, dir string) (*Spec, diag.List) {
 	if tree == nil {
 		return nil, diags
 	}
+	dropNulls(tree)
 	l := &loader{
 		file: file, dir: dir, diags: diags,
 		broken: map[string]bool{}, bundles: map[bundleKey]*bundle{}, snippets: map[snippetKey]*snippet{},
@@ -60,6 +63,22 @@ func Parse(name string, data []byte, dir string) (*Spec, diag.List) {
 		return nil, l.diags
 	}
 	return &Spec{spec.Seal(l.cluster)}, l.diags
+}
+
+// dropNulls takes a written null for an absent key, as Terraform and Helm mean it.
+// A key with nothing after it is more likely a slip, and stays.
+func dropNulls(tree *yaml.Node) {
+	for n := range source.Walk(tree) {
+		var kept []*yaml.Node
+		for key, v := range source.Pairs(n) {
+			if v.ShortTag() != "!!null" || v.Value != "null" {
+				kept = append(kept, key, v)
+			}
+		}
+		if n.Kind == yaml.MappingNode {
+			n.Content = kept
+		}
+	}
 }
 
 // A loader applies the rules that the JSON Schema cannot express, to whatever

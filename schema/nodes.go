@@ -105,7 +105,7 @@ func (l *loader) roles(etcd value, n node) {
 		address.missing("%s is an etcd member, and has no address", n.Name)
 	}
 	for key, applies := range map[string]bool{
-		"peer_address": n.Member, "sans": n.Member, "join": n.Member, "options": n.Member, "client_owner": n.Client,
+		"peer_address": n.Member, "sans": n.Member, "join": n.Member, "options": n.Member, "client_owner": n.Client, "tls": n.Client,
 	} {
 		if field := n.get(key); field.ok() && !applies {
 			field.report(problem.Conflict.At(field.keyPos(), "%s has no effect on %s, which does not have the role for it", key, n.Name).

@@ -2,11 +2,14 @@ package schema
 
 import (
 	"crypto/x509"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/keyring"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 )
@@ -14,6 +17,11 @@ import (
 // tls reads the certificates that the user supplies.
 func (l *loader) tls(v value, nodes []node) {
 	if !v.given() {
+		for _, n := range nodes {
+			if own := n.get("tls"); own.ok() {
+				v.missing("%s has certificates of its own, and the spec names no CA for them", n.Name)
+			}
+		}
 		return
 	}
 	e := l.cluster.Etcd
@@ -21,16 +29,17 @@ func (l *loader) tls(v value, nodes []node) {
 	if e.PeerCA = e.CA; v.get("peer_ca").given() {
 		e.PeerCA = v.get("peer_ca").cas()
 	}
-	server, client := v.get("server"), v.get("client")
 	for _, n := range nodes {
 		if n.get("name").broken() {
 			continue
 		}
+		pair := func(kind string) value { return n.get("tls").get(kind).or(v.get(kind)) }
+		server, client := pair("server"), pair("client")
 		if n.Member {
 			if !server.given() {
-				server.missing("etcd.tls has no server certificate for the members")
+				server.missing("etcd.tls has no server certificate for %s", n.Name)
 			}
-			n.ServerPair, n.PeerPair = server.pair(n.Name), v.get("peer").or(server).pair(n.Name)
+			n.ServerPair, n.PeerPair = server.pair(n.Name), pair("peer").or(server).pair(n.Name)
 		}
 		switch {
 		case n.Client && client.given():
@@ -57,6 +66,8 @@ func (l *loader) pki(v value) {
 		p.CAFingerprint = spec.Setting{Value: "sha256:" + strings.ToLower(digits), Origin: pin.origin()}
 	}
 
+	p.Keyring = keyring.New(recipients(v.get("recipients")), os.Getenv(keyring.IdentityVariable))
+
 	if e := l.cluster.Etcd; e != nil && !e.Issued() {
 		for _, unused := range []value{v.get("issuer"), v.get("ca_fingerprint")} {
 			if unused.ok() {
@@ -69,6 +80,21 @@ func (l *loader) pki(v value) {
 		p.Issuer = issuer.pair("")
 		l.checkIssuer(p.Issuer)
 	}
+}
+
+// recipients drops an SSH key's comment, so that only a change of key re-encrypts the store.
+func recipients(list value) (keys []string) {
+	for _, item := range list.items() {
+		words := strings.Fields(item.text())
+		key := strings.Join(words[:min(2, len(words))], " ")
+		if _, err := keyring.ParseRecipient(key); err != nil {
+			item.report(problem.ValueInvalid.At(item.pos(), "%s is not a public key that age can encrypt to", item.path).
+				Fix("give the age1… line that age-keygen prints, or an ssh-ed25519 or ssh-rsa public key"))
+		}
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 func (l *loader) checkIssuer(issuer *spec.Pair) {

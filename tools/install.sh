@@ -14,8 +14,9 @@ while read -r name packages; do
   micromamba create --quiet --yes --prefix "$dir/$name" --override-channels --channel conda-forge $packages </dev/null
   echo "$packages" >"$dir/$name/installed"
 done <<'END'
-lint golangci-lint=2.12.2 gofumpt=0.10.0 shellcheck
+lint golangci-lint=2.12.2 gofumpt=0.10.0 shellcheck actionlint=1.7.12
 etcd-3.2.21 etcd=3.2.21
 etcd-3.3.15 etcd=3.3.15
 etcd-3.4.16 etcd=3.4.16
+tofu opentofu=1.11.5 terraform-provider-external=2.4.0 terraform-provider-tls=4.3.0 terraform-provider-aws=6.46.0
 END

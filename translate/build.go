@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"time"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/check"
@@ -21,8 +22,9 @@ type builder struct {
 	ids     *pki.Identities
 
 	machine.Machine
-	env   []variable // for shells and services
-	diags diag.List
+	env     []variable // for shells and services
+	expires time.Time
+	diags   diag.List
 	// sound means that the Machine is whole, so that rules can be trusted on it.
 	sound bool
 }

@@ -38,21 +38,13 @@ func (b *builder) etcdClient() {
 
 // endpoints are where the node's clients find etcd. A member asks itself, so that
 // its config does not change when the cluster grows.
-func (b *builder) endpoints() (urls []string) {
+func (b *builder) endpoints() []string {
 	n, e := b.node, b.cluster.Etcd
 	switch {
 	case n.Member && slices.ContainsFunc(n.ClientURLs, func(url string) bool { return spec.HostOf(url).IsPlaceholder() }):
 		return []string{spec.Address("127.0.0.1").URL(e.ClientPort)}
 	case n.Member:
 		return n.ClientURLs
-	case e.Endpoints != nil:
-		for _, endpoint := range e.Endpoints {
-			urls = append(urls, endpoint.Value)
-		}
-	default:
-		for _, m := range e.Members {
-			urls = append(urls, m.ClientURLs...)
-		}
 	}
-	return urls
+	return e.ClientURLs()
 }

@@ -3,6 +3,7 @@ package translate
 import (
 	"crypto/x509"
 	"path/filepath"
+	"slices"
 
 	"github.com/kindling-tls/kindling/internal/certs"
 	"github.com/kindling-tls/kindling/internal/machine"
@@ -49,7 +50,19 @@ func (b *builder) stored(name string, at spec.Origin) *spec.Pair {
 	}
 }
 
+// relyOn notes certificates whose end is the node's.
+func (b *builder) relyOn(list ...*x509.Certificate) {
+	for _, cert := range list {
+		if b.expires.IsZero() || cert.NotAfter.Before(b.expires) {
+			b.expires = cert.NotAfter
+		}
+	}
+}
+
 func (b *builder) addCAs(path string, cas *spec.CAs) {
+	if len(cas.Certs) > 0 { // a bundle may keep CAs that have been replaced
+		b.relyOn(slices.MaxFunc(cas.Certs, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }))
+	}
 	b.Add(file(path, string(certs.PEM(cas.Certs...)), cas.Origin))
 }
 
@@ -58,6 +71,7 @@ func (b *builder) addPair(stem string, pair *spec.Pair, owner machine.Owner) {
 	if pair == nil {
 		return
 	}
+	b.relyOn(pair.Chain...)
 	b.Add(
 		file(stem+".crt", string(certs.PEM(pair.Chain...)), pair.CertOrigin),
 		machine.Entry{Path: stem + ".key", Mode: 0o600, Owner: owner, Contents: string(certs.KeyPEM(pair.Key)), Origin: pair.KeyOrigin},

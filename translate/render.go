@@ -41,6 +41,9 @@ type Config struct {
 	Data     []byte
 	// Pointer is the Ignition config that fetches Data, if the spec has remote.
 	Pointer []byte
+	// Expires is when the first of the node's etcd and Kubernetes certificates
+	// ends, or the zero value if it has none.
+	Expires time.Time
 }
 
 // Render returns the nodes' configs in the spec's order. The same spec and

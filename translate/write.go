@@ -36,7 +36,7 @@ func (b *builder) write(o Options) Config {
 	if b.diags.Add(diags...); diags.Has(diag.Error) {
 		return Config{}
 	}
-	config := Config{Node: n.Name, Filename: n.Name + f.Extension, Data: data}
+	config := Config{Node: n.Name, Filename: n.Name + f.Extension, Data: data, Expires: b.expires}
 	switch {
 	case c.Remote != nil:
 		config.Pointer = b.pointer(data, options)

@@ -42,6 +42,7 @@ var (
 	Etcdctl          = &Tool{module: "etcd-3.6", pkg: "go.etcd.io/etcd/etcdctl/v3"}
 	IgnitionValidate = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/validate"}
 	Ignition         = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/internal", cgo: true}
+	Age              = &Tool{module: "age", pkg: "filippo.io/age/cmd/age"}
 	Butane           = &Tool{module: "butane", pkg: "github.com/coreos/butane/internal"}
 )
 
@@ -61,6 +62,26 @@ func (tool *Tool) Path(t testing.TB) string {
 		t.Fatalf("cannot build %s: %v\n%s", tool.pkg, tool.err, tool.path)
 	}
 	return tool.path
+}
+
+// Installed returns the path of a program that make tools has installed.
+func Installed(set, program string) string {
+	return filepath.Join(os.Getenv("KINDLING_TOOLS"), set, "bin", program)
+}
+
+var program struct {
+	sync.Once
+	dir string
+}
+
+// Program builds kindling, for tests in which something else starts it, and returns its path.
+func Program(t testing.TB) string {
+	t.Helper()
+	program.Do(func() {
+		program.dir = Path("bin")
+		Command(t, nil, "go", "-C", Path(), "build", "-o", program.dir+"/", "./cmd/kindling")
+	})
+	return filepath.Join(program.dir, "kindling")
 }
 
 // Command runs a program that must succeed, and returns all that it wrote.

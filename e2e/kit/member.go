@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -136,11 +137,13 @@ func (m *Member) run(t testing.TB, command *exec.Cmd) {
 	t.Cleanup(func() {
 		_ = command.Process.Kill() // it may have ended by itself
 		<-m.done
-		if text := m.Log(); t.Failed() {
-			t.Logf("etcd's log ends:\n%s", text[max(len(text)-2500, 0):])
+		if text := chatter.ReplaceAllString(m.Log(), ""); t.Failed() {
+			t.Logf("etcd's log starts:\n%.1500s", text)
 		}
 	})
 }
+
+var chatter = regexp.MustCompile(`(?m)^\{"level":"info".*\n`)
 
 // Log returns what etcd has written so far.
 func (m *Member) Log() string {

@@ -50,6 +50,7 @@ var commands = []func(*app) *cobra.Command{
 	(*app).validateCommand,
 	(*app).renderCommand,
 	(*app).schemaCommand,
+	(*app).terraformCommand,
 	(*app).pkiCommand,
 }
 

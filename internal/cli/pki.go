@@ -26,7 +26,7 @@ func (a *app) issueCommand() *cobra.Command {
 				return err
 			}
 			r, err := a.run(job)
-			if err == nil && len(r.Identities.Changes()) == 0 {
+			if err == nil && len(r.Identities.Changes())+r.Identities.Resealed() == 0 {
 				a.progress("nothing to issue")
 			}
 			return err

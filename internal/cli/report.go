@@ -31,7 +31,7 @@ func (a *app) writeReport() error {
 	}
 	err := a.diags.Write(a.stderr, form)
 	if a.fails(a.diags) && !a.diags.Has(diag.Error) {
-		a.progress("kindling: --strict makes these warnings fail")
+		a.progress("kindling: these warnings fail the run, because it is strict")
 	}
 	return err
 }

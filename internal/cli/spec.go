@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/identity"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/spec"
-	"github.com/kindling-tls/kindling/pki"
 	"github.com/kindling-tls/kindling/schema"
 )
 
@@ -47,14 +47,14 @@ func (a *app) load(path string) (*schema.Spec, error) {
 }
 
 // announce says what a commit added to the store.
-func (a *app) announce(s *schema.Spec, ids *pki.Identities) {
+func (a *app) announce(s *schema.Spec, ids *identity.Set) {
 	const listed = 12
 	dir, fresh, again := spec.Of(s).PKI.Dir.Value, 0, 0
 	for _, change := range ids.Changes() {
 		switch id, _ := ids.Get(change.Name); {
 		case id.Cert.IsCA:
 			a.progress("%s has the CA %s; back that folder up, and pin the CA with\n  pki: {ca_fingerprint: %q}", dir, certs.Subject(id.Cert), certs.Fingerprint(id.Cert))
-		case change.Reason == pki.ReasonNew:
+		case change.Reason == identity.ReasonNew:
 			fresh++
 		default:
 			if again++; again <= listed {
@@ -64,6 +64,11 @@ func (a *app) announce(s *schema.Spec, ids *pki.Identities) {
 	}
 	if again > listed {
 		a.progress("re-issued %d more", again-listed)
+	}
+	if recipients := len(spec.Of(s).PKI.Keyring.Recipients); ids.Resealed() > 0 && recipients > 0 {
+		a.progress("encrypted %s to %s", problem.Count(ids.Resealed(), "key"), problem.Count(recipients, "recipient"))
+	} else if ids.Resealed() > 0 {
+		a.progress("decrypted %s, because pki.recipients is gone; git ignores them again", problem.Count(ids.Resealed(), "key"))
 	}
 	if fresh > 0 {
 		a.progress("issued %s into %s", problem.Count(fresh, "certificate"), dir)

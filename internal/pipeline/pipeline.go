@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/identity"
+	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/pki"
 	"github.com/kindling-tls/kindling/schema"
 	"github.com/kindling-tls/kindling/translate"
@@ -24,7 +26,7 @@ type Job struct {
 // A Result is what a job came to. It has no configs if there is an error among
 // its diagnostics.
 type Result struct {
-	Identities *pki.Identities
+	Identities *identity.Set
 	Configs    []translate.Config
 	Diags      diag.List
 	Saved      bool
@@ -39,10 +41,10 @@ func (j Job) Run() (Result, error) {
 		if options.Now.IsZero() {
 			options.Now = time.Now()
 		}
-		if r.Identities, r.Diags = pki.Ensure(j.Spec, pki.Options{Nodes: j.Nodes, Frozen: j.Frozen, Now: options.Now}); r.Identities == nil {
+		if r.Identities, r.Diags = identity.Reconcile(spec.Of(j.Spec), identity.Options{Nodes: j.Nodes, Frozen: j.Frozen, Now: options.Now}); r.Identities == nil {
 			return r, nil
 		}
-		configs, diags := translate.Render(j.Spec, r.Identities, options)
+		configs, diags := translate.Render(j.Spec, (*pki.Identities)(r.Identities), options)
 		r.Configs, r.Diags = configs, append(r.Diags, diags...)
 		if configs == nil || j.Accept == nil || !j.Accept(r) {
 			return r, nil

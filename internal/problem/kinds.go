@@ -38,6 +38,9 @@ var (
 var (
 	StoreDamaged = define(diag.Error, "store-damaged", "A file of the store is missing, damaged, or from another store.")
 	StoreLocked  = define(diag.Error, "store-locked", "Another process did not let go of the store.")
+	StoreSealed  = define(diag.Error, "store-sealed", "The keys are encrypted, and `KINDLING_IDENTITY` does not open them.")
+	Ephemeral    = define(diag.Error, "store-ephemeral", "Certificates would be issued into a store that will not outlive the run.")
+	Issued       = define(diag.Warning, "issued", "A Terraform plan issued certificates, and the store must be kept.")
 	CAChanged    = define(diag.Error, "ca-changed", "The CA is not the one that the spec pins, or that signed the store's certificates.")
 	Frozen       = define(diag.Error, "frozen", "A certificate would have to be issued, and that is not allowed.")
 	CannotIssue  = define(diag.Error, "cannot-issue", "The CA's key could not sign.")

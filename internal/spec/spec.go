@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/keyring"
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/target"
 )
@@ -62,6 +63,19 @@ type Etcd struct {
 // Issued reports whether the certificates come from the store.
 func (e *Etcd) Issued() bool { return e != nil && e.CA == nil }
 
+// ClientURLs returns where clients find the cluster.
+func (e *Etcd) ClientURLs() (urls []string) {
+	for _, endpoint := range e.Endpoints {
+		urls = append(urls, endpoint.Value)
+	}
+	for _, m := range e.Members {
+		if e.Endpoints == nil {
+			urls = append(urls, m.ClientURLs...)
+		}
+	}
+	return urls
+}
+
 // Discovery has SRV, or URL, or Token and Endpoints.
 type Discovery struct {
 	SRV, URL, Token string
@@ -88,6 +102,7 @@ type PKI struct {
 	Key                  string
 	CAValidity, Validity time.Duration
 	Issuer               *Pair
+	Keyring              keyring.Keyring
 }
 
 // Trust is what every host should trust beyond the public roots.

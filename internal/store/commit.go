@@ -23,8 +23,8 @@ var ErrStale = errors.New("another process changed the store")
 
 // Commit saves the staged files, and completes a commit that was cut short.
 func (s *Store) Commit() error {
-	if len(s.staged)+len(s.journal) == 0 {
-		return nil
+	if len(s.staged)+len(s.journal) == 0 || s.failed != nil {
+		return s.failed
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
@@ -65,15 +65,20 @@ func (s *Store) Commit() error {
 // spread moves the journal's files to their places, and retires it.
 func (s *Store) spread() error {
 	var out []safefile.File
+	var gone []string
 	dirs := map[string]bool{s.dir: true, filepath.Dir(s.dir): true}
 	for _, name := range slices.Sorted(maps.Keys(s.journal)) {
-		file := safefile.File{Path: s.Path(name), Data: s.journal[name], Mode: 0o644}
-		if path.Ext(name) == ".key" {
+		file := safefile.File{Path: s.rawPath(name), Data: s.journal[name], Mode: 0o644}
+		if path.Ext(name) == secretExt {
 			file.Mode = 0o600
 		}
-		out = append(out, file)
+		if file.Data == nil {
+			gone = append(gone, file.Path)
+		} else {
+			out = append(out, file)
+		}
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			dirs[s.Path(dir)] = true
+			dirs[s.rawPath(dir)] = true
 		}
 	}
 	for dir := range dirs {
@@ -83,6 +88,11 @@ func (s *Store) spread() error {
 	}
 	if err := safefile.Replace(out...); err != nil {
 		return err
+	}
+	for _, file := range gone {
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	for dir := range dirs {
 		// A parent that may not be listed cannot be synced, and that is no failure.

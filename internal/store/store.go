@@ -8,14 +8,17 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/kindling-tls/kindling/internal/keyring"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
 )
@@ -33,9 +36,11 @@ type manifest struct {
 	Format int `json:"format"`
 	// Authorities holds each CA's fingerprint, so that a lost CA is missed.
 	Authorities map[string]string `json:"authorities"`
+	// Recipients are those for whom the keys are encrypted.
+	Recipients []string `json:"recipients,omitempty"`
 }
 
-// files maps slash-separated paths in the store to their contents.
+// files maps slash-separated paths in the store to their contents; nil for none.
 type files map[string][]byte
 
 // A Store is a view of the folder, and the changes staged on it.
@@ -44,6 +49,10 @@ type Store struct {
 	manifest manifest
 	journal  files // of a commit that was cut short
 	staged   files
+	keyring  keyring.Keyring
+	// failed is the first error in staging, which the commit returns.
+	failed error
+	listed []string
 
 	mutex sync.Mutex
 	seen  files // what was read, with nil for what was absent
@@ -51,13 +60,13 @@ type Store struct {
 
 // View calls read while no commit is under way. It writes nothing, not even a
 // lock file, and calls read again if a first commit got in between.
-func View(dir string, read func(*Store)) error {
+func View(dir string, keys keyring.Keyring, read func(*Store)) error {
 	for {
 		unlock, locked, err := lockShared(dir)
 		if err != nil {
 			return err
 		}
-		s := &Store{dir: dir, staged: files{}, seen: files{}}
+		s := &Store{dir: dir, keyring: keys, staged: files{}, seen: files{}}
 		if err = s.open(); err == nil {
 			read(s)
 		}
@@ -78,13 +87,12 @@ func (s *Store) open() error {
 	case err != nil:
 		return err
 	case !found:
-		s.manifest = manifest{Format, map[string]string{}}
-		for _, pattern := range []string{"etcd/*.crt", "etcd/*.key*", "etcd/*/*.crt", "etcd/*/*.key*"} {
-			if strays, _ := fs.Glob(os.DirFS(s.dir), pattern); len(strays) > 0 {
-				return &problem.Fault{Cause: fmt.Sprintf("%s is missing, though %s is there", s.Path(manifestFile), s.Path(strays[0])), Fix: restore}
-			}
+		s.manifest = manifest{Format: Format, Authorities: map[string]string{}}
+		if strays, _ := s.List(); len(strays) > 0 {
+			return &problem.Fault{Cause: fmt.Sprintf("%s is missing, though %s is there", s.Path(manifestFile), s.Path(strays[0])), Fix: restore}
 		}
-	case json.Unmarshal([]byte(source.Decode(data)), &s.manifest) != nil || s.manifest.Format < 1 || len(s.manifest.Authorities) == 0:
+		s.putManifest()
+	case json.Unmarshal([]byte(source.Decode(data)), &s.manifest) != nil || s.manifest.Format < 1 || s.manifest.Authorities == nil:
 		return &problem.Fault{Cause: s.Path(manifestFile) + " is damaged", Fix: restore}
 	case s.manifest.Format > Format:
 		return &problem.Fault{
@@ -115,17 +123,26 @@ func (s *Store) readJournal() error {
 }
 
 // Path returns where a file of the store is on disk.
-func (s *Store) Path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+func (s *Store) Path(name string) string { return s.rawPath(s.onDisk(name)) }
 
-// Get reads a file. It may be called from several goroutines.
+func (s *Store) rawPath(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+// Get reads a file, as staged if it is. It may be called from several goroutines.
 func (s *Store) Get(name string) (data []byte, found bool, err error) {
-	if data, err = s.current(name); err != nil {
-		return nil, false, err
+	kept := s.onDisk(name)
+	data, staged := s.staged[kept]
+	if !staged {
+		if data, err = s.current(kept); err != nil {
+			return nil, false, err
+		}
+		s.mutex.Lock()
+		s.seen[kept] = data
+		s.mutex.Unlock()
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.seen[name] = data
-	return data, data != nil, nil
+	if data != nil && kept != name {
+		data, err = s.keyring.Open(s.Path(name), data)
+	}
+	return data, data != nil, err
 }
 
 // current returns nil for a file that is absent, and never for one that is there.
@@ -133,7 +150,7 @@ func (s *Store) current(name string) ([]byte, error) {
 	if data, pending := s.journal[name]; pending {
 		return data, nil
 	}
-	data, err := source.ReadFile(s.Path(name))
+	data, err := source.ReadFile(s.rawPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -141,7 +158,17 @@ func (s *Store) current(name string) ([]byte, error) {
 }
 
 // Put stages a file for [Store.Commit].
-func (s *Store) Put(name string, data []byte) { s.staged[name] = data }
+func (s *Store) Put(name string, data []byte) {
+	if s.sealed(name) {
+		var err error
+		data, err = s.keyring.Seal(data)
+		s.failed = cmp.Or(s.failed, err)
+	}
+	s.staged[s.onDisk(name)] = data
+}
+
+// Delete stages a file's removal.
+func (s *Store) Delete(name string) { s.staged[s.onDisk(name)] = nil }
 
 // Authority returns the fingerprint recorded for a CA, or "".
 func (s *Store) Authority(name string) string { return s.manifest.Authorities[name] }
@@ -149,12 +176,21 @@ func (s *Store) Authority(name string) string { return s.manifest.Authorities[na
 // SetAuthority stages a CA's fingerprint.
 func (s *Store) SetAuthority(name, fingerprint string) {
 	s.manifest.Authorities[name] = fingerprint
+	s.putManifest()
+}
+
+func (s *Store) putManifest() {
 	data, _ := json.MarshalIndent(s.manifest, "", "  ") // strings and numbers always encode
 	s.Put(manifestFile, append(data, '\n'))
 }
 
 // unchanged reports whether every file that was read is still the same.
 func (s *Store) unchanged() (bool, error) {
+	if s.listed != nil {
+		if now, err := s.scan(); err != nil || !slices.Equal(now, s.listed) {
+			return false, err
+		}
+	}
 	for name, then := range s.seen {
 		if now, err := s.current(name); err != nil || !bytes.Equal(now, then) {
 			return false, err

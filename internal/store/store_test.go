@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/kindling-tls/kindling/internal/keyring"
 )
 
 func view(t *testing.T, dir string) (s *Store) {
 	t.Helper()
-	if err := View(dir, func(opened *Store) { s = opened }); err != nil {
+	if err := View(dir, keyring.Keyring{}, func(opened *Store) { s = opened }); err != nil {
 		t.Fatal(err)
 	}
 	return s

@@ -1,4 +1,4 @@
-package pki
+package identity
 
 import (
 	"crypto/x509"

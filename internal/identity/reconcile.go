@@ -1,7 +1,8 @@
-package pki
+package identity
 
 import (
 	"crypto"
+	"errors"
 	"runtime"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 // A reconciler brings the store's identities in line with a spec.
 type reconciler struct {
 	Options
-	Identities
+	Set
 	cluster *spec.Cluster
 	diags   diag.List
 }
@@ -31,6 +32,9 @@ type outcome struct {
 }
 
 func (r *reconciler) reconcile(nodes []*spec.Node) {
+	if !r.reseal() {
+		return
+	}
 	ca, ok := r.authority()
 	if !ok {
 		return
@@ -52,6 +56,21 @@ func (r *reconciler) reconcile(nodes []*spec.Node) {
 		r.record(wanted[i].name, o)
 	}
 	r.warnOfNewFounders(nodes, wanted, outcomes)
+}
+
+// reseal keeps the keys for the recipients that the spec has now.
+func (r *reconciler) reseal() bool {
+	var err error
+	switch {
+	case !r.store.NeedsReseal():
+	case r.Frozen && r.store.Authority(etcdCA) != "":
+		r.diags.Add(problem.Frozen.At(r.cluster.PKI.Dir.Origin.Pos, "the store's keys would have to be encrypted anew, because pki.recipients changed").Fix(runIssue))
+	case !r.Frozen:
+		if r.resealed, err = r.store.Reseal(); err != nil {
+			r.diags.Add(explain(r.cluster, err))
+		}
+	}
+	return !r.diags.Has(diag.Error)
 }
 
 // leaf keeps a certificate that still fits, and otherwise signs a new one, for
@@ -142,9 +161,10 @@ func (r *reconciler) warnOfNewFounders(nodes []*spec.Node, wanted []request, out
 }
 
 func (r *reconciler) frozen(pos diag.Pos, name, reason string) diag.Diagnostic {
-	return problem.Frozen.At(pos, "%s would have to be issued, because %s", r.store.Path(name+certExt), reason).
-		Fix("run kindling pki issue on this spec, and keep the store for later runs")
+	return problem.Frozen.At(pos, "%s would have to be issued, because %s", r.store.Path(name+certExt), reason).Fix(runIssue)
 }
+
+const runIssue = "run kindling pki issue on this spec, and keep the store for later runs"
 
 func (r *reconciler) damaged(cause string, args ...any) problem.Draft {
 	return problem.StoreDamaged.At(r.cluster.PKI.Dir.Origin.Pos, cause, args...)
@@ -159,7 +179,9 @@ const (
 func (r *reconciler) read(name string) (id Identity, diags diag.List) {
 	for _, ext := range []string{certExt, keyExt} {
 		data, found, err := r.store.Get(name + ext)
-		if err != nil {
+		if _, explained := errors.AsType[*problem.Fault](err); explained {
+			diags.Add(explain(r.cluster, err))
+		} else if err != nil {
 			diags.Add(r.damaged("cannot read %s: %s", r.store.Path(name+ext), problem.Reason(err)).Fix("let this user read it, or restore it"))
 		}
 		if !found {

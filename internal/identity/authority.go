@@ -1,4 +1,4 @@
-package pki
+package identity
 
 import (
 	"bytes"
@@ -32,7 +32,7 @@ func (r *reconciler) authority() (Identity, bool) {
 	case stored.Key == nil:
 		o.diags.Add(r.damaged("%s is missing", keyFile).
 			Detail("the store's .gitignore keeps keys out of git, so a fresh clone has none; with pki.issuer, the key never was in the store").
-			Fix("copy the store's keys from where they were made, or put pki.issuer back"))
+			Fix("copy the store's keys from where they were made, or put pki.issuer back; with pki.recipients, the keys can be committed"))
 	case !certs.Matches(stored.Cert, stored.Key):
 		o.diags.Add(r.damaged("%s is not the key of %s", keyFile, certFile).Fix(wayBack))
 	}

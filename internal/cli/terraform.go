@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"encoding/json"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kindling-tls/kindling/internal/terraform"
+)
+
+func (a *app) terraformCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "terraform",
+		Short: "Answer Terraform's external data source",
+		Long: `Read a JSON object of strings from stdin, and print one.
+
+Query:  spec or spec_file, base_dir, node, format, issue, strict
+Result: rendered, rendered_base64, sha256, pointer, ca_cert, endpoints, expires, warnings, notes
+
+It writes nothing unless issue is "true".`,
+		Example: `  echo '{"spec_file": "cluster.yaml", "node": "etcd-1"}' | kindling terraform`,
+		Args:    takes(),
+		RunE: func(*cobra.Command, []string) error {
+			_, query, err := a.read("-")
+			if err != nil {
+				return err
+			}
+			result, diags, err := terraform.Answer(query, a.strict)
+			if a.diags.Add(diags...); err != nil {
+				return err
+			} else if result == nil {
+				a.strict = true // if there is no error, it was the query's
+				return errInput
+			}
+			return json.NewEncoder(a.stdout).Encode(result)
+		},
+	}
+}

@@ -1,0 +1,151 @@
+// Package keyring encrypts and decrypts with age, and never prompts.
+package keyring
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+	"filippo.io/age/armor"
+
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/source"
+)
+
+// IdentityVariable holds the age identity, or the path of a file that does.
+const IdentityVariable = "KINDLING_IDENTITY"
+
+// A Keyring is whom secrets are encrypted to, and the user's means of opening them.
+type Keyring struct {
+	// Recipients are sorted. With none, secrets are not encrypted.
+	Recipients []string
+	identities func() ([]age.Identity, error)
+}
+
+// New takes the value of [IdentityVariable], which is only read if it is needed.
+func New(recipients []string, identity string) Keyring {
+	return Keyring{recipients, sync.OnceValues(func() ([]age.Identity, error) { return parseIdentities(identity) })}
+}
+
+// ErrShut is in every error that the right identity would cure.
+var ErrShut = errors.New("no identity opens it")
+
+func shut(fix, cause string, args ...any) error {
+	return errors.Join(&problem.Fault{Cause: fmt.Sprintf(cause, args...), Fix: fix}, ErrShut)
+}
+
+const setIdentity = "set " + IdentityVariable + " to an age or SSH private key that is among the recipients, or to the path of one"
+
+// ParseRecipient reads an age or SSH public key.
+func ParseRecipient(text string) (age.Recipient, error) {
+	if strings.HasPrefix(text, "ssh-") {
+		return agessh.ParseRecipient(text)
+	}
+	recipients, err := age.ParseRecipients(strings.NewReader(text))
+	if err != nil || len(recipients) > 1 {
+		return nil, errors.New("it is not one public key")
+	}
+	return recipients[0], nil
+}
+
+// parseIdentities repeats nothing of the value, which may be a mistyped key.
+func parseIdentities(value string) ([]age.Identity, error) {
+	if value == "" {
+		return nil, shut(setIdentity, "the keys are encrypted, and %s is not set", IdentityVariable)
+	}
+	data := []byte(value)
+	if !strings.Contains(value, "AGE-SECRET-KEY-") && !strings.Contains(value, "PRIVATE KEY") {
+		var err error
+		if data, err = source.ReadFile(value); err != nil {
+			return nil, shut(setIdentity, "%s is no key, and no file that can be read: %s", IdentityVariable, problem.Reason(err))
+		}
+	}
+	var text string
+	for line := range strings.Lines(source.Decode(data)) {
+		text += strings.TrimSpace(line) + "\n"
+	}
+	if identity, err := agessh.ParseIdentity([]byte(text)); err == nil {
+		return []age.Identity{identity}, nil
+	}
+	identities, err := age.ParseIdentities(strings.NewReader(text))
+	if err != nil {
+		return nil, shut("give a key from age-keygen, or an Ed25519 or RSA SSH key, without a passphrase", "%s does not lead to a usable private key", IdentityVariable)
+	}
+	return identities, nil
+}
+
+// Seal encrypts to the recipients, as text, which suits git.
+func (k Keyring) Seal(plain []byte) ([]byte, error) {
+	var recipients []age.Recipient
+	for _, text := range k.Recipients {
+		recipient, err := ParseRecipient(text)
+		if err != nil {
+			return nil, err
+		}
+		recipients = append(recipients, recipient)
+	}
+	return seal(plain, recipients...)
+}
+
+func seal(plain []byte, recipients ...age.Recipient) ([]byte, error) {
+	var out bytes.Buffer
+	text := armor.NewWriter(&out)
+	w, err := age.Encrypt(text, recipients...)
+	if err != nil {
+		return nil, &problem.Fault{Cause: "cannot encrypt to pki.recipients: " + err.Error(), Fix: "list only post-quantum recipients, or none"}
+	}
+	_, err = w.Write(plain)
+	err = errors.Join(err, w.Close(), text.Close())
+	return out.Bytes(), err
+}
+
+// Open decrypts. The name is for messages.
+func (k Keyring) Open(name string, sealed []byte) ([]byte, error) {
+	identities, err := k.identities()
+	if err != nil {
+		return nil, err
+	}
+	plain, err := open(name, sealed, identities...)
+	if _, other := errors.AsType[*age.NoIdentityMatchError](err); other {
+		return nil, shut(setIdentity+"; a new recipient gets in once an earlier one has run kindling pki issue", "%s is not one of the keys that the secrets are encrypted to", IdentityVariable)
+	}
+	return plain, err
+}
+
+func open(name string, sealed []byte, identities ...age.Identity) (plain []byte, err error) {
+	var r io.Reader = bytes.NewReader(sealed)
+	if !bytes.HasPrefix(sealed, []byte("age-encryption.org/")) {
+		r = armor.NewReader(strings.NewReader(source.Decode(sealed)))
+	}
+	if r, err = age.Decrypt(r, identities...); err == nil {
+		plain, err = source.Read(r)
+	}
+	if _, other := errors.AsType[*age.NoIdentityMatchError](err); err != nil && !other {
+		err = &problem.Fault{Cause: name + " is damaged or cut short", Fix: "restore it from git, or from a backup"}
+	}
+	return plain, err
+}
+
+// Prove makes sure that the user can open what would be sealed, so that a wrong
+// recipient never locks a key away.
+func (k Keyring) Prove() error {
+	if len(k.Recipients) == 0 {
+		return nil
+	}
+	sealed, err := k.Seal(nil)
+	if err != nil {
+		return err
+	}
+	if _, err := k.identities(); err != nil {
+		return err
+	}
+	if _, err := k.Open("", sealed); err != nil {
+		return shut("add your own public key to pki.recipients, or "+setIdentity, "%s is not among pki.recipients, so you could not open the keys again", IdentityVariable)
+	}
+	return nil
+}
