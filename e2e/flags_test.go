@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,10 +26,10 @@ func compareFlags(t *testing.T, release, etcd string) {
 	t.Helper()
 	version, _ := target.ParseVersion(release)
 	samples := map[target.FlagKind]string{
-		target.Bool: "true", target.Int: "1", target.Uint: "1", target.Duration: "1s",
+		target.Bool: "true", target.Int: "1", target.Uint: "1", target.Duration: "1s", target.Retention: "1",
 		target.ListenURLs: "https://127.0.0.1:1", target.AdvertiseURLs: "https://127.0.0.1:1",
 	}
-	texts := map[string]string{"cors": "*", "auto-compaction-retention": "1", "feature-gates": "StopGRPCServiceOnDefrag=true", "v2-deprecation": "write-only"}
+	texts := map[string]string{"cors": "*", "v2-deprecation": "write-only"}
 	parse := func(args ...string) (string, error) {
 		command := exec.Command(etcd, append(args, "--version")...)
 		command.Env = []string{}
@@ -50,6 +51,12 @@ func compareFlags(t *testing.T, release, etcd string) {
 		if flag.Kind == target.Text {
 			if value = texts[name]; flag.Wants("x") != "" {
 				value = strings.Trim(strings.Fields(flag.Wants("x"))[0], ",")
+			}
+		}
+		if flag.Kind == target.Gates {
+			help, _ := exec.Command(etcd, "--help").CombinedOutput()
+			if value = strings.Join(regexp.MustCompile(`\w+=true\b`).FindAllString(string(help), -1), ","); value == "" || flag.Wants(value) != "" {
+				t.Errorf("etcd has the gates %q, and the table wants %s", value, flag.Wants(value))
 			}
 		}
 		all = append(all, "--"+name+"="+value)

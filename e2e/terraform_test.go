@@ -68,6 +68,8 @@ func (w *workspace) userData() (configs map[string]string) {
 	return configs
 }
 
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func recipient(t *testing.T) string {
 	t.Helper()
 	_, rest, _ := strings.Cut(string(kit.Read(t, kit.Path("testdata/certs/age-identity.txt"))), "public key: ")
@@ -142,7 +144,7 @@ func TestOpenTofu(t *testing.T) {
 	}
 
 	const more = `-var=clients=["app", "batch", "added"]`
-	if out, err := w.try("plan", more); err == nil || !strings.Contains(out, "added.crt would have to be issued") {
+	if out, err := w.try("plan", more); err == nil || !strings.Contains(unwrapped(out), "added.crt would have to be issued") {
 		t.Errorf("a plan issued without leave:\n%s", out)
 	}
 	w.tofu("apply", "-auto-approve", "-var=issue=true", more)
@@ -164,7 +166,7 @@ func TestOpenTofu(t *testing.T) {
 	}
 
 	out, err := w.try("plan", "-var=etcd_version=3.9.0")
-	if out = strings.Join(strings.Fields(out), " "); err == nil || !strings.Contains(out, `spec:`) || !strings.Contains(out, `error: etcd.version cannot be "3.9.0" [value-invalid]`) {
+	if out = unwrapped(out); err == nil || !strings.Contains(out, `spec:`) || !strings.Contains(out, `error: etcd.version cannot be "3.9.0" [value-invalid]`) {
 		t.Errorf("the located message is not in:\n%s", out)
 	}
 }

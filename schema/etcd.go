@@ -31,6 +31,9 @@ func (l *loader) etcd(root value, nodes []node) {
 	if port := v.get("peer_port").or(v.get("client_port")); e.ClientPort == e.PeerPort && !v.get("client_port").broken() {
 		port.report(problem.Conflict.At(port.pos(), "clients and peers cannot share port %d", e.PeerPort).Fix("give client_port and peer_port different values"))
 	}
+	if image := v.get("image"); image.ok() && v.get("runtime").text() == string(target.Host) {
+		image.report(problem.Conflict.At(image.keyPos(), "etcd.image has no effect, because the runtime is host").Fix("remove one of the two"))
+	}
 	for _, endpoint := range v.get("endpoints").items() {
 		e.Endpoints = append(e.Endpoints, spec.Setting{Value: endpoint.endpoint("https"), Origin: endpoint.origin()})
 	}

@@ -25,6 +25,10 @@ func (l *loader) trust(v value) {
 		if strings.HasPrefix(name, "ETCD_") {
 			text.report(problem.Conflict.At(text.keyPos(), "etcd would read %s as one of its own settings", name).Fix("set the flag in etcd.options"))
 		}
+		if name == "PATH" || strings.Contains(text.text(), "$"+name) || strings.Contains(text.text(), "${"+name) {
+			text.report(problem.Conflict.At(text.pos(), "this would replace %s for every shell and service, because values are never expanded", name).
+				Fix("extend it in a file of your own under /etc/profile.d"))
+		}
 		t.Env[name] = text.line()
 	}
 	l.cluster.Trust = t
@@ -38,8 +42,14 @@ func (l *loader) proxy(v value) {
 	if !http.given() && !https.given() {
 		https.missing("proxy has neither http nor https")
 	}
-	http.url("http", "https")
-	https.url("http", "https")
+	for _, proxy := range []value{http, https} {
+		_, rest, _ := strings.Cut(proxy.text(), "://")
+		if login := rest[:max(strings.LastIndex(rest, "@"), 0)]; strings.ContainsAny(login, "/?# ") {
+			proxy.report(problem.AddressInvalid.At(proxy.pos(), "the user name or password in %s has a character that ends a URL's host", proxy.path).
+				Fix("percent-encode it: %%2F for /, %%3F for ?, %%23 for #, %%20 for a space"))
+		}
+		proxy.url("http", "https")
+	}
 	p := &spec.Proxy{HTTP: http.text(), HTTPS: https.text(), Origin: v.origin()}
 	for _, host := range v.get("no_proxy").items() {
 		p.NoProxy = append(p.NoProxy, host.text())
@@ -66,8 +76,11 @@ func (l *loader) remote(v value) {
 		return
 	}
 	url := v.setting()
+	url.Value = spec.Fill(url.Value, map[string]string{"{cluster}": l.cluster.Name})
 	l.cluster.Remote = &url
 	switch {
+	case strings.Contains(spec.Fill(url.Value, map[string]string{"{node}": "", "{sha256}": ""}), "{"):
+		v.report(problem.ValueInvalid.At(v.pos(), "remote.url has a token that nothing fills in").Fix("use {node}, {cluster} or {sha256}"))
 	case len(l.cluster.Nodes) > 1 && !spec.Uses(url.Value, "{node}") && !spec.Uses(url.Value, "{sha256}"):
 		v.report(problem.Conflict.At(v.pos(), "every node would fetch the same URL, and each has a config of its own").Fix("put {node} or {sha256} in it"))
 	case strings.HasPrefix(url.Value, "http:") || strings.HasPrefix(url.Value, "tftp:"):

@@ -10,30 +10,6 @@ import (
 	"github.com/kindling-tls/kindling/internal/target"
 )
 
-const useTLS = "set etcd.tls, or leave it out to have the certificates issued"
-
-// managedFlags are the flags that options may not set, and what to do instead.
-var managedFlags = map[string]string{
-	"name":                  "set the node's name",
-	"data-dir":              "set etcd.data_dir",
-	"initial-cluster":       "list the members in nodes",
-	"initial-cluster-state": "set join: true on a node that enters a running cluster",
-	"client-cert-auth":      "set etcd.client_auth",
-	"peer-client-cert-auth": "remove it; members always prove themselves to each other",
-	"config-file":           "put the file's settings into options; with it, etcd would ignore every flag",
-	"force-new-cluster":     "remove it; it would throw out the other members at every start",
-	"version":               "set etcd.version",
-	"proxy":                 "remove it; a proxy is not a member",
-	"discovery":             "set etcd.discovery.url",
-	"discovery-srv":         "set etcd.discovery.srv",
-	"discovery-token":       "set etcd.discovery.token",
-	"discovery-endpoints":   "set etcd.discovery.endpoints",
-	"auto-tls":              useTLS, "peer-auto-tls": useTLS,
-	"cert-file": useTLS, "key-file": useTLS, "trusted-ca-file": useTLS, "ca-file": useTLS,
-	"peer-cert-file": useTLS, "peer-key-file": useTLS, "peer-trusted-ca-file": useTLS, "peer-ca-file": useTLS,
-	"client-cert-file": useTLS, "client-key-file": useTLS, "peer-client-cert-file": useTLS, "peer-client-key-file": useTLS,
-}
-
 // options gives a member the cluster's flags and then its own, and settles the
 // URLs that it advertises.
 func (l *loader) options(etcd value, m node) {
@@ -80,8 +56,8 @@ func (l *loader) checkOption(name, text string, v value) {
 	version := l.cluster.Etcd.Version
 	flag, exists := version.Flag(name)
 	switch wants := flag.Wants(text); {
-	case managedFlags[name] != "":
-		v.report(problem.FlagManaged.At(v.keyPos(), "options cannot set %s", name).Fix("%s", managedFlags[name]))
+	case spec.ManagedFlags[name] != "":
+		v.report(problem.FlagManaged.At(v.keyPos(), "options cannot set %s", name).Fix("%s", spec.ManagedFlags[name]))
 	case !exists:
 		v.report(problem.FlagUnknown.At(v.keyPos(), "etcd %s has no flag %s", version, source.Quote(name)).Fix("%s", version.FlagFix(name)))
 	case wants != "":

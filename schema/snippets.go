@@ -2,6 +2,9 @@ package schema
 
 import (
 	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kindling-tls/kindling/internal/format"
 	"github.com/kindling-tls/kindling/internal/machine"
@@ -46,21 +49,36 @@ func (v value) refuseSnippets(cause string) {
 	v.report(problem.CannotCarry.At(v.keyPos(), "%s %s files", cause, v.key.Value).Fix("use butane on flatcar and fcos, and cloud_config on linux"))
 }
 
+// snippetFile returns a snippet's text, and the folder of its local files. Text
+// of several lines is the snippet itself.
+func (v value) snippetFile(node string) (file *source.File, dir string) {
+	switch {
+	case v.node.Style == yaml.LiteralStyle:
+		return v.l.file.Block(v.node), v.l.dir
+	case strings.Contains(v.text(), "\n"):
+		return source.New(v.l.file.Name+" ("+v.path+")", []byte(v.text())), v.l.dir
+	}
+	data, path, ok := v.readFile(spec.Fill(v.text(), map[string]string{"{node}": node}))
+	if !ok {
+		return nil, ""
+	}
+	return source.New(path, data), filepath.Dir(path)
+}
+
 // snippet reads a file for a node, once for all nodes if it does not name them.
 func (l *loader) snippet(v value, n node) *snippet {
 	key := snippetKey{path: v.path}
 	if s, known := l.snippets[key]; known {
 		return s
 	}
-	data, path, ok := v.readFile(spec.Fill(v.text(), map[string]string{"{node}": n.Name}))
-	file := source.New(path, data)
+	file, dir := v.snippetFile(n.Name)
+	if file == nil {
+		return nil
+	}
 	if spec.Uses(v.text(), "{node}") || spec.Uses(file.Text, "{node}") || spec.Uses(file.Text, "{address}") {
 		key.node = n.Name
 	}
 	l.snippets[key] = nil
-	if !ok {
-		return nil
-	}
 
 	tokens := l.tokens(n.Node)
 	if n.Address.IsPlaceholder() || n.Address == "" && !n.get("address").broken() {
@@ -72,7 +90,7 @@ func (l *loader) snippet(v value, n node) *snippet {
 		return nil
 	}
 	if n.OS.UsesIgnition() {
-		l.snippets[key], diags = format.ReadButane(file, tree, filepath.Dir(path), l.cluster.IgnitionVersion)
+		l.snippets[key], diags = format.ReadButaneSnippet(file, tree, dir, l.cluster.IgnitionVersion)
 	} else {
 		l.snippets[key], diags = format.ReadCloudConfig(file, tree)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/target"
 )
 
 // snippets takes in the user's own configs. Ignition and cloud-init both let the
@@ -34,7 +35,24 @@ func (b *builder) snippets() {
 					Fix("remove enabled: false or mask: true"))
 			}
 		}
+		b.guardUnit(s)
 		b.Snippets = append(b.Snippets, s)
+	}
+}
+
+// guardUnit refuses a snippet that would take away what etcd's unit stands on.
+func (b *builder) guardUnit(s *machine.Snippet) {
+	if !b.node.Member {
+		return
+	}
+	if e := s.Find(machine.UnitPath(target.EtcdUnit, "")); e != nil && b.node.Runtime == target.Wrapper {
+		b.diags.Add(problem.Collision.At(e.Origin.Pos, "this replaces Flatcar's %s, which kindling's drop-in builds on", target.EtcdUnit).
+			Fix("add a drop-in instead, or set etcd.runtime to docker"))
+	}
+	for _, setting := range s.Unit(target.EtcdUnit).Settings {
+		if setting.Key == "ExecStartPre" && setting.Value == "" {
+			b.diags.Add(problem.Collision.At(setting.File.Origin.Pos, "an empty ExecStartPre= would drop the update of the trust store").Fix("remove that line"))
+		}
 	}
 }
 

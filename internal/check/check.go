@@ -6,6 +6,7 @@
 package check
 
 import (
+	"crypto/x509"
 	"strings"
 	"time"
 
@@ -39,14 +40,15 @@ type side struct {
 	trusts        *pool
 	// demands means that whoever connects must show a certificate.
 	demands bool
+	revoked *x509.RevocationList
 }
 
 // sideFlags names a side's flags, which differ by little more than a prefix.
-type sideFlags struct{ role, prefix, listen, advertise, allowedHost string }
+type sideFlags struct{ role, prefix, listen, advertise, allowedHost, crl string }
 
 var (
-	clientFlags = &sideFlags{"server", "", "listen-client-urls", "advertise-client-urls", "client-cert-allowed-hostname"}
-	peerFlags   = &sideFlags{"peer", "peer-", "listen-peer-urls", "initial-advertise-peer-urls", "peer-cert-allowed-hostname"}
+	clientFlags = &sideFlags{"server", "", "listen-client-urls", "advertise-client-urls", "client-cert-allowed-hostname", "client-crl-file"}
+	peerFlags   = &sideFlags{"peer", "peer-", "listen-peer-urls", "initial-advertise-peer-urls", "peer-cert-allowed-hostname", "peer-crl-file"}
 )
 
 func (m *member) sides() []*side { return []*side{&m.clients, &m.peers} }
@@ -64,23 +66,30 @@ type checker struct {
 	members []*member
 	diags   diag.List
 
-	parsed map[string]*material
-	chains map[[2]*material]verdict
-	told   map[finding]bool
+	parsed   map[string]*material
+	chains   map[[2]*material]verdict
+	assigned map[string][][]string
+	told     map[finding]bool
+	// opened holds the files that etcd or a client reads.
+	opened map[*machine.Entry]bool
 }
 
 // The rules, in the order in which a boot would meet what they look for.
 var (
 	memberRules = []func(*checker, *member){
-		(*checker).flags, (*checker).urls, (*checker).ownMembership, (*checker).load, (*checker).serving, (*checker).gateway,
+		(*checker).unit, (*checker).flags, (*checker).ignored, (*checker).urls, (*checker).ownMembership,
+		(*checker).load, (*checker).otherPaths, (*checker).ciphers, (*checker).discovery, (*checker).serving, (*checker).gateway,
 	}
 	clusterRules = []func(*checker){(*checker).agreement, (*checker).quorum, (*checker).peering}
-	hostRules    = []func(*checker, *Host){(*checker).etcdClients, (*checker).keys, (*checker).anchors}
+	hostRules    = []func(*checker, *Host){(*checker).unfollowed, (*checker).etcdClients, (*checker).keys, (*checker).anchors, (*checker).placement, (*checker).variables}
 )
 
 // Run judges the hosts as one cluster, at a point in time.
 func Run(hosts []Host, now time.Time) diag.List {
-	c := &checker{now: now, parsed: map[string]*material{}, chains: map[[2]*material]verdict{}, told: map[finding]bool{}}
+	c := &checker{
+		now: now, parsed: map[string]*material{}, chains: map[[2]*material]verdict{}, assigned: map[string][][]string{},
+		told: map[finding]bool{}, opened: map[*machine.Entry]bool{},
+	}
 	for i := range hosts {
 		h := &hosts[i]
 		for _, etcd := range launch.Etcds(h.Machine, h.OS) {

@@ -10,7 +10,7 @@ import (
 
 // etcdClients checks each client on a host against the members that it names.
 func (c *checker) etcdClients(h *Host) {
-	for _, client := range launch.Clients(h.Machine) {
+	for _, client := range launch.Clients(h.Machine, h.OS) {
 		id := c.identity(h, client.Process, "client", client.Cert, client.Key)
 		trusts := c.pool(h, client.Process, client.CA)
 		const why = "it is what the node shows to etcd"
@@ -19,13 +19,17 @@ func (c *checker) etcdClients(h *Host) {
 		}
 		for _, e := range endpoints(client.Endpoints.List()) {
 			for _, m := range c.behind(h, e) {
-				if !c.speaks(client, m, e) {
+				if c.api(client, m); !c.speaks(client, m, e) {
 					continue
 				}
 				s := &m.clients
 				c.verify(handshake{s.serves, h.Name + "'s " + client.Name, trusts, x509.ExtKeyUsageServerAuth, "it is what etcd shows to its clients", false})
 				c.covers(client, m, e)
 				switch {
+				case client.V2 && client.CA.Text != "" && (client.Cert.Text == "" || client.Key.Text == ""):
+					c.once(problem.NoClientCert.At(client.CA.Origin.Pos, "%s uses its CA only if it also has a certificate and a key", client.Name).
+						Detail(`it would say "etcd cluster is unavailable or misconfigured"`).
+						Fix("set %s and %s", client.Cert.Spelling(), client.Key.Spelling()), h.Name, client.Name)
 				case s.demands && (client.Cert.Text == "" || client.Key.Text == ""):
 					c.once(problem.NoClientCert.At(client.Endpoints.Origin.Pos, "%s demands a certificate, and %s's %s has none", m.host.Name, h.Name, client.Name).
 						Detail(`etcd would log "client didn't provide a certificate", and the client may only say that the cluster is unavailable`).
@@ -36,6 +40,15 @@ func (c *checker) etcdClients(h *Host) {
 				}
 			}
 		}
+	}
+}
+
+func (c *checker) api(client launch.Client, m *member) {
+	v2 := m.Get("enable-v2")
+	if client.V2 && m.Version.Minor > 0 && !v2.On() && (v2.Text != "" || m.Version.EtcdctlDefaultsToV3()) && !m.EnvOpen {
+		c.once(problem.NoV2.At(client.Origin.Pos, "%s needs etcd's v2 API, and %s does not serve it", client.Name, m.program()).
+			Detail(`it would say "etcd cluster is unavailable or misconfigured"`).
+			Fix("set enable-v2 on etcd 3.5 or older, or choose another reboot strategy"), client.Origin.String())
 	}
 }
 

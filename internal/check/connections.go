@@ -136,6 +136,10 @@ func (c *checker) allowed(m *member, s *side, id *identity, latent bool) {
 		}
 	}
 	leaf := id.leaf()
+	if s.revoked != nil && slices.ContainsFunc(s.revoked.RevokedCertificateEntries, func(e x509.RevocationListEntry) bool { return e.SerialNumber.Cmp(leaf.SerialNumber) == 0 }) {
+		c.once(warningIf(latent, problem.NameRefused.At(id.file.Origin.Pos, "%s is on %s's revocation list", id.title, m.host.Name).
+			Detail(`etcd would log "certificate serial %x revoked"`, leaf.SerialNumber).Fix("re-issue %s with a new key", nameOf(id.file))), id.about())
+	}
 	refuse(m.Get(s.allowedHost), covered(leaf), func(host string) bool { return leaf.VerifyHostname(host) == nil })
 	if s == &m.peers {
 		refuse(m.Get("peer-cert-allowed-cn"), "the CN "+source.Quote(leaf.Subject.CommonName), func(cn string) bool { return cn == leaf.Subject.CommonName })

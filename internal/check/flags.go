@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func (c *checker) flags(m *member) {
 		case !m.Has(f.Name):
 			c.diags.Add(problem.FlagUnknown.At(f.Origin.Pos, "%s has no flag %s", m.program(), source.Quote(f.Spelling())).
 				Detail(`etcd would exit with "flag provided but not defined"`).Fix("%s", m.release().FlagFix(f.Name)))
-		case doubled && m.release().RefusesFlagBesideVariable():
+		case doubled && m.FromFile == nil && m.release().RefusesFlagBesideVariable():
 			fix := "keep one of the two"
 			if variable.Origin.Name == launch.Vendor {
 				fix = "Flatcar's own unit sets the variable; replace the flag with Environment=" + target.Variable(f.Name) + "=" + f.Text
@@ -95,6 +96,25 @@ func given(flags ...launch.Flag) launch.Flag {
 		}
 	}
 	return flags[len(flags)-1]
+}
+
+// ciphers checks the suites against the keys. TLS 1.3 pays them no heed.
+func (c *checker) ciphers(m *member) {
+	suites := m.Get("cipher-suites")
+	for _, s := range m.sides() {
+		if s.serves == nil || suites.Text == "" {
+			continue
+		}
+		isRSA := s.serves.leaf().PublicKeyAlgorithm == x509.RSA
+		if !slices.ContainsFunc(suites.List(), func(name string) bool {
+			return strings.Contains(name, "_RSA_") == isRSA && strings.Contains(name, "_WITH_")
+		}) {
+			has13 := m.Has("tls-max-version") && m.Get("tls-max-version").Text != "TLS1.2"
+			c.once(warningIf(has13, problem.FlagConflict.At(suites.Origin.Pos, "none of the cipher suites works with the %s key of %s", s.serves.leaf().PublicKeyAlgorithm, s.serves.title).
+				Detail(`TLS 1.2 would fail with "no cipher suite supported by both client and server"`).
+				Fix("list both TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 and TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, or use the other kind of key")), suites.Text)
+		}
+	}
 }
 
 func (c *checker) tlsOptions(m *member) {

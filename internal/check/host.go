@@ -31,6 +31,17 @@ func (c *checker) keys(h *Host) {
 		}
 	}
 	for _, file := range keyFiles {
+		closed := slices.ContainsFunc(machine.Parents(file.Path), func(dir string) bool {
+			e := h.Machine.Find(dir)
+			return dir == "/root" || e != nil && e.Mode != machine.Keep && e.Mode&0o001 == 0
+		})
+		if file.Mode&0o004 != 0 && !closed && !h.Machine.ModesUnsure && len(c.parse(file.Contents).keys) > 0 {
+			c.diags.Add(problem.KeyExposed.At(file.Origin.Pos, "every user of %s may read the key in %s", h.Name, file.Path).
+				Fix("give it mode 0600, and make the user that needs it its owner"))
+		} else if isAnchor(h, file) && h.OS == target.Flatcar && len(c.parse(file.Contents).certs) > 0 {
+			c.diags.Add(problem.KeyExposed.At(file.Origin.Pos, "update-ca-certificates would copy %s, key and all, into a bundle that every user may read", file.Path).
+				Fix("keep keys in a directory of their own"))
+		}
 		for _, key := range c.parse(file.Contents).keys {
 			if i := slices.IndexFunc(cas, func(ca *x509.Certificate) bool { return certs.Matches(ca, key) }); i >= 0 {
 				c.once(problem.CAKeyShipped.At(file.Origin.Pos, "%s is the key of the CA %s, and would be put on %s", nameOf(file), certs.Subject(cas[i]), h.Name).
@@ -53,7 +64,7 @@ func (c *checker) anchors(h *Host) {
 	var all []*x509.Certificate
 	files := map[*x509.Certificate]*machine.Entry{}
 	for i := range h.Machine.Entries {
-		if e := &h.Machine.Entries[i]; isAnchor(h, e) {
+		if e := &h.Machine.Entries[i]; isAnchor(h, e) && !c.opened[e] {
 			for _, cert := range c.parse(e.Contents).certs {
 				all, files[cert] = append(all, cert), e
 			}

@@ -70,12 +70,9 @@ type pool struct {
 // load reads what etcd will, on each side that speaks TLS.
 func (c *checker) load(m *member) {
 	for _, s := range m.sides() {
-		if m.Stray != nil || !m.usesTLS(s) && m.Get(s.prefix+"cert-file").Text == "" {
-			continue
-		}
 		file := func(flag string) launch.Flag { return m.Get(s.prefix + flag) }
 		// etcd opens the peer files even if it will not use them.
-		if !m.usesTLS(s) && s == &m.clients {
+		if m.Stray != nil || !m.usesTLS(s) && (s == &m.clients || file("cert-file").Text == "") {
 			continue
 		}
 		s.serves = c.identity(m.host, m.Process, s.role, file("cert-file"), file("key-file"))
@@ -87,7 +84,7 @@ func (c *checker) load(m *member) {
 		if s.trusts = c.pool(m.host, m.Process, ca); ca.Text == "" && !m.EnvOpen && !file("auto-tls").On() {
 			s.trusts = c.systemPool(m.host, m.Process)
 		}
-		c.open(m.host, m.Process, m.Get(strings.Replace(s.role, "server", "client", 1)+"-crl-file"))
+		s.revoked = c.revocations(m, c.open(m.host, m.Process, m.Get(s.crl)))
 		c.serials(m, s)
 	}
 }
@@ -171,6 +168,24 @@ func (c *checker) systemPool(h *Host, p *launch.Process) *pool {
 	}
 	hidden := mounted && dir != target.ContainerSSLDir && p.Env["SSL_CERT_FILE"].Text == "" && !mayProvide(h, p, dir+"/ca-certificates.crt")
 	return &pool{c.parse(all.String()), "the system's roots, since no CA file is set", !hidden}
+}
+
+func (c *checker) revocations(m *member, file *machine.Entry) *x509.RevocationList {
+	if file == nil {
+		return nil
+	}
+	der, fix := []byte(file.Contents), "give a certificate revocation list"
+	if block, _ := pem.Decode(der); block != nil && m.release().TakesPEMRevocations() {
+		der = block.Bytes
+	} else if block != nil {
+		fix = "convert it with openssl crl -outform DER; " + m.program() + " does not read PEM there"
+	}
+	list, err := x509.ParseRevocationList(der)
+	if err != nil {
+		c.diags.Add(problem.CertUnreadable.At(file.Origin.Pos, "etcd cannot read %s as a revocation list", nameOf(file)).
+			Detail(`it would refuse every connection with "x509: malformed crl"`).Fix("%s", fix))
+	}
+	return list
 }
 
 // serials finds a certificate that this release cannot even parse.

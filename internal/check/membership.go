@@ -23,13 +23,13 @@ func (m *member) roster() map[string][]string {
 	return roster
 }
 
-func (m *member) discovery() launch.Flag {
+func (m *member) finder() launch.Flag {
 	return given(m.Get("discovery"), m.Get("discovery-srv"), m.Get("discovery-endpoints"))
 }
 
 // alone reports whether the member knows of no other.
 func (m *member) alone() bool {
-	return len(m.roster()) < 2 && m.discovery().Text == "" && !m.Get("initial-cluster").Unknown() && !m.EnvOpen
+	return len(m.roster()) < 2 && m.finder().Text == "" && !m.Get("initial-cluster").Unknown() && !m.EnvOpen
 }
 
 func (m *member) founds() bool { return m.Get("initial-cluster-state").Text != "existing" }
@@ -40,7 +40,7 @@ func (c *checker) ownMembership(m *member) {
 	if list.Text == "" || list.Unknown() || m.Stray != nil || m.Get("proxy").Text != "" {
 		return
 	}
-	if discovery := m.discovery(); discovery.Text != "" {
+	if discovery := m.finder(); discovery.Text != "" {
 		c.diags.Add(problem.FlagConflict.At(discovery.Origin.Pos, "%s has both a list of members and %s", m.host.Name, discovery.Spelling()).
 			Detail(`etcd would exit with "multiple discovery or bootstrap flags are set"`).Fix("keep one of the two"))
 		return

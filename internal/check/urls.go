@@ -79,6 +79,7 @@ func (c *checker) urls(m *member) {
 		c.diags.Add(problem.FlagConflict.At(listen.Origin.Pos, "%s listens for clients, and advertises no URL to them", m.host.Name).
 			Detail(`etcd would exit with "--advertise-client-urls is required when --listen-client-urls is set explicitly"`).Fix("add --advertise-client-urls"))
 	}
+	c.ports(m)
 	for _, s := range m.sides() {
 		c.schemes(m, s)
 		for _, e := range m.advertised(s) {
@@ -107,6 +108,25 @@ func (c *checker) wellFormed(m *member) bool {
 		}
 	}
 	return len(c.diags) == before
+}
+
+// ports finds two listeners on one port.
+func (c *checker) ports(m *member) {
+	taken := map[endpoint]string{}
+	for _, f := range m.Settings() {
+		if flag, _ := m.Describe(f.Name); flag.Kind != target.ListenURLs {
+			continue
+		}
+		for _, e := range endpoints(f.List()) {
+			for other, by := range taken {
+				if by != f.Spelling() && other.port == e.port && (other.host == e.host || other.ip().IsUnspecified() || e.ip().IsUnspecified()) {
+					c.once(problem.FlagConflict.At(f.Origin.Pos, "%s and %s both listen on port %s", by, f.Spelling(), e.port).
+						Detail(`etcd would exit with "address already in use"`).Fix("give each a port of its own"), f.Origin.File, f.Name)
+				}
+			}
+			taken[e] = f.Spelling()
+		}
+	}
 }
 
 // schemes compares the listeners with the presence of certificates.
@@ -140,7 +160,7 @@ func (c *checker) listened(m *member, s *side, e endpoint) {
 	case len(reached) > 0 && !slices.ContainsFunc(reached, func(l endpoint) bool { return l.scheme == e.scheme }):
 		c.diags.Add(warningIf(s == &m.peers && latent, problem.Scheme.At(advertise.Origin.Pos, "%s advertises %s, and listens there with %s", m.host.Name, e, reached[0].scheme).
 			Detail(`connections would fail with "first record does not look like a TLS handshake"`).Fix("use https in both %s and --%s", settingOf(advertise), s.listen)))
-	case len(reached) == 0 && len(listeners) > 0 && !m.Published && (direct || !slices.ContainsFunc(listeners, func(l endpoint) bool { return !l.loopback() })):
+	case len(reached) == 0 && len(listeners) > 0 && !m.OwnNetwork && (direct || !slices.ContainsFunc(listeners, func(l endpoint) bool { return !l.loopback() })):
 		c.diags.Add(warningIf(latent, problem.NotListening.At(advertise.Origin.Pos, "%s advertises %s, and does not listen there", m.host.Name, e).
 			Detail(`it listens on %s; others would get "connection refused"`, cmp.Or(m.Get(s.listen).Text, listeners[0].String())).
 			Fix("add the URL to --%s, or correct %s", s.listen, settingOf(advertise))))

@@ -51,6 +51,10 @@ var commands = []func(*app) *cobra.Command{
 	(*app).renderCommand,
 	(*app).schemaCommand,
 	(*app).terraformCommand,
+	(*app).checkCommand,
+	(*app).inspectCommand,
+	(*app).explainCommand,
+	(*app).importCommand,
 	(*app).pkiCommand,
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 
@@ -19,18 +18,23 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write a commented spec to start from (default cluster.yaml)",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			path, starter := append(args, "cluster.yaml")[0], []byte(text.Fill("cluster.yaml", struct{}{}))
-			if path == "-" {
-				return a.print(starter)
-			}
-			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-				return a.judge(diag.List{problem.Collision.At(diag.Pos{File: path}, "this file already exists").Fix("name another, or - for stdout")})
-			}
-			if err := safefile.Replace(safefile.File{Path: path, Data: starter, Mode: 0o644}); err != nil {
+			path := append(args, "cluster.yaml")[0]
+			if err := a.create(path, []byte(text.Fill("cluster.yaml", struct{}{})), 0o644); err != nil || path == "-" {
 				return err
 			}
 			a.progress("wrote %s; put in your addresses, then run: kindling render %[1]s", path)
 			return nil
 		},
 	}
+}
+
+// create writes a file that must be new, or prints it for "-".
+func (a *app) create(path string, data []byte, mode fs.FileMode) error {
+	if path == "-" {
+		return a.print(data)
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return a.judge(diag.List{problem.Collision.At(diag.Pos{File: path}, "this file already exists").Fix("name another, or - for stdout")})
+	}
+	return safefile.Replace(safefile.File{Path: path, Data: data, Mode: mode})
 }

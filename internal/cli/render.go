@@ -68,6 +68,9 @@ for each node. With --node and without --out, print that node's config instead.`
 			return err
 		}
 		a.progress("wrote %s to %s", problem.Count(len(r.Configs), "config"), dir)
+		if stale := outdir.Stale(dir, r.Configs); len(stale) > 0 && len(job.Nodes) == 0 {
+			a.progress("%s still has %s from earlier runs; delete what you no longer need, since configs hold keys", dir, problem.And(stale))
+		}
 		return nil
 	}
 	return command

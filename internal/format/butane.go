@@ -35,11 +35,11 @@ func writeButane(m *machine.Machine, o Options) ([]byte, diag.List) {
 	config := respell(decoder)
 
 	ignition := source.Get(config, "ignition")
-	if remove(ignition, "version"); len(ignition.Content) == 0 {
-		remove(config, "ignition")
+	if source.Remove(ignition, "version"); len(ignition.Content) == 0 {
+		source.Remove(config, "ignition")
 	}
-	config.Content = append(strs("variant", o.OS.Name, "version", version).Content, config.Content...)
-	return encodeYAML(config), diags
+	config.Content = append(source.Strs("variant", o.OS.Name, "version", version).Content, config.Content...)
+	return source.EncodeYAML(config), diags
 }
 
 var wordStart = regexp.MustCompile(`MiB$|[A-Z]`)
@@ -48,12 +48,12 @@ var wordStart = regexp.MustCompile(`MiB$|[A-Z]`)
 func respell(d *json.Decoder) *yaml.Node {
 	token, _ := d.Token()
 	if text, isText := token.(string); isText {
-		return str(text)
+		return source.Str(text)
 	}
 	if _, opens := token.(json.Delim); !opens {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}
 	}
-	n := strs()
+	n := source.Strs()
 	for d.More() {
 		n.Content = append(n.Content, respell(d))
 	}
@@ -63,7 +63,7 @@ func respell(d *json.Decoder) *yaml.Node {
 
 	n.Kind = yaml.MappingNode
 	if source.Text(n, "compression") == "" {
-		remove(n, "compression")
+		source.Remove(n, "compression")
 	}
 	for key, v := range source.Pairs(n) {
 		key.Value = wordStart.ReplaceAllStringFunc(key.Value, func(s string) string { return "_" + strings.ToLower(s) })
@@ -72,19 +72,9 @@ func respell(d *json.Decoder) *yaml.Node {
 		}
 		if key.Value == "source" && source.Get(n, "compression") == nil {
 			if url, err := dataurl.DecodeString(v.Value); err == nil && utf8.Valid(url.Data) {
-				key.Value, *v = "inline", *str(string(url.Data))
+				key.Value, *v = "inline", *source.Str(string(url.Data))
 			}
 		}
 	}
 	return n
-}
-
-func remove(n *yaml.Node, name string) {
-	var kept []*yaml.Node
-	for key, v := range source.Pairs(n) {
-		if key.Value != name {
-			kept = append(kept, key, v)
-		}
-	}
-	n.Content = kept
 }

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -26,44 +25,60 @@ const butaneDocs = "correct it by Butane's specification for this variant and ve
 
 var typeError = regexp.MustCompile(`line (\d+): (.*)`)
 
-// ReadButane translates a parsed Butane file for use in a config of the given
-// Ignition version. Its local files are in dir.
-func ReadButane(file *source.File, tree *yaml.Node, dir, version string) (*machine.Snippet, diag.List) {
-	text := encodeYAML(tree)
-	at := positions(file, tree, decodeYAML(text))
-	whole := machine.Origin{Pos: file.Pos(tree), Name: file.Name}
+// translateButane returns the Ignition JSON of a parsed Butane file whose local files are in dir.
+func translateButane(file *source.File, tree *yaml.Node, dir string) ([]byte, diag.List) {
+	text := source.EncodeYAML(tree)
+	at := positions(file, tree, source.DecodeYAML(text))
 
 	// Butane compresses with the standard library, whose bytes change with Go.
 	raw, findings, err := butane.TranslateBytes(text, common.TranslateBytesOptions{
 		TranslateOptions: common.TranslateOptions{FilesDir: dir, NoResourceAutoCompression: true}, Raw: true,
 	})
-	diags := passOn(findings, at)
+	diags := passOn("Butane", findings, at)
 	if err != nil && !diags.Has(diag.Error) {
 		for _, m := range typeError.FindAllStringSubmatch(err.Error(), -1) {
 			line, _ := strconv.Atoi(m[1])
 			diags.Add(problem.Rejected.At(at(line, 0), "Butane: %s", m[2]).Fix(butaneDocs))
 		}
 		if !diags.Has(diag.Error) {
-			diags.Add(problem.Rejected.At(whole.Pos, "Butane: %s", source.Mask(err.Error())).
+			diags.Add(problem.Rejected.At(file.Pos(tree), "Butane: %s", source.Mask(err.Error())).
 				Fix("start the file with a variant and version that Butane has, such as variant: flatcar and version: 1.1.0"))
 		}
 	}
 	if diags.Has(diag.Error) {
 		return nil, diags
 	}
+	return raw, diags
+}
 
+// ReadButane reads a whole config.
+func ReadButane(file *source.File, tree *yaml.Node, dir string) (*machine.Snippet, diag.List) {
+	raw, diags := translateButane(file, tree, dir)
+	if raw == nil {
+		return nil, diags
+	}
+	var config types.Config
+	_ = json.Unmarshal(raw, &config) // Butane has just written it
+	return &machine.Snippet{Machine: fromIgnition(config, locator{file, tree}), Raw: raw}, diags
+}
+
+// ReadButaneSnippet reads a file for use in a config of the given Ignition version.
+func ReadButaneSnippet(file *source.File, tree *yaml.Node, dir, version string) (*machine.Snippet, diag.List) {
+	raw, diags := translateButane(file, tree, dir)
+	if raw == nil {
+		return nil, diags
+	}
 	var config types.Config
 	_ = json.Unmarshal(raw, &config) // Butane has just written it
 	claim := func(version string) []byte { return fmt.Appendf(nil, `"version":%q`, version) }
 	raw = bytes.Replace(raw, claim(config.Ignition.Version), claim(version), 1)
-	findings, _ = validators[version](raw)
+	findings, _ := validators[version](raw)
 	for _, entry := range findings.Entries {
 		if entry.Kind.IsFatal() || strings.HasPrefix(strings.ToLower(entry.Message), "unused key") {
 			diags.Add(problem.CannotCarry.At(file.Pos(source.Get(tree, "version")), "Ignition %s cannot carry %s of this file", version, entry.Context).
 				Fix("raise ignition_version to %s, if the system accepts that", config.Ignition.Version))
 		}
 	}
-	origin := func(names ...string) machine.Origin { return originOf(file, tree, names...) }
 	if config.Ignition.Config.Replace.Source != nil {
 		diags.Add(problem.Collision.At(file.Pos(source.Get(tree, "ignition", "config", "replace")), "ignition.config.replace would throw away the whole generated config").
 			Fix("use ignition.config.merge"))
@@ -75,17 +90,19 @@ func ReadButane(file *source.File, tree *yaml.Node, dir, version string) (*machi
 	if diags.Has(diag.Error) {
 		return nil, diags
 	}
-	return &machine.Snippet{Machine: fromIgnition(config, origin), Raw: raw, Fetches: fetches(config), Origin: whole}, diags
+	at := locator{file, tree}
+	return &machine.Snippet{Machine: fromIgnition(config, at), Raw: raw, Fetches: fetches(config), Origin: at.origin()}, diags
 }
 
-func passOn(findings report.Report, at func(line, column int) diag.Pos) (diags diag.List) {
+func passOn(program string, findings report.Report, at func(line, column int) diag.Pos) (diags diag.List) {
 	for _, entry := range findings.Entries {
 		kind := problem.Doubted
 		if entry.Kind.IsFatal() {
 			kind = problem.Rejected
 		}
 		line, column := entry.Marker.Start()
-		diags.Add(kind.At(at(int(line), int(column)), "Butane: %s", source.Mask(entry.Message)).Fix(butaneDocs))
+		diags.Add(kind.At(at(int(line), int(column)), "%s: %s", program, source.Mask(entry.Message)).
+			Fix("correct it by %s's specification for this version", program))
 	}
 	return diags
 }
@@ -102,19 +119,4 @@ func positions(file *source.File, original, rewritten *yaml.Node) func(line, col
 		}
 		return file.Pos(found)
 	}
-}
-
-// originOf finds the item whose path or name is the first of the names, within
-// it the one that has the second, and so on, as far as they are there.
-func originOf(file *source.File, tree *yaml.Node, names ...string) machine.Origin {
-	found := tree
-	for _, name := range names {
-		for n := range source.Walk(tree) {
-			if v := cmp.Or(source.Get(n, "path"), source.Get(n, "name")); v != nil && v.Value == name {
-				tree, found = n, v
-				break
-			}
-		}
-	}
-	return machine.Origin{Pos: file.Pos(found), Name: file.Name}
 }

@@ -19,10 +19,10 @@ func writeCloudConfig(m *machine.Machine, _ Options) ([]byte, diag.List) {
 	if hasStage(m, true) {
 		boot = []string{earlyOnce(m)}
 	}
-	files := strs()
+	files := source.Strs()
 	run := append(accountCommands(m), directoryCommands(m, false)...)
 	for _, e := range entries(m, machine.File, false) {
-		files.Content = append(files.Content, mapping(strs("path", e.Path, "permissions", fmt.Sprintf("%04o", e.Mode), "content", e.Contents).Content...))
+		files.Content = append(files.Content, source.Mapping(source.Strs("path", e.Path, "permissions", fmt.Sprintf("%04o", e.Mode), "content", e.Contents).Content...))
 		if e.Owner != (machine.Owner{}) { // write_files takes only names, and runs before accounts exist
 			run = append(run, "chown "+owner(e)+" "+machine.Shell(e.Path))
 		}
@@ -31,33 +31,33 @@ func writeCloudConfig(m *machine.Machine, _ Options) ([]byte, diag.List) {
 		run = append(run, "systemctl daemon-reload", "systemctl --quiet enable "+name, "systemctl --no-block start "+name)
 	}
 
-	config := mapping()
-	extend(config, "bootcmd", strs(boot...))
+	config := source.Mapping()
+	extend(config, "bootcmd", source.Strs(boot...))
 	extend(config, "write_files", files)
-	extend(config, "runcmd", strs(run...))
+	extend(config, "runcmd", source.Strs(run...))
 	return withUserConfig(config, m), nil
 }
 
 // withUserConfig adds the SSH keys and the snippets to a cloud-config.
 func withUserConfig(config *yaml.Node, m *machine.Machine) []byte {
-	user := mapping()
-	extend(user, "ssh_authorized_keys", strs(m.Login.Keys...))
+	user := source.Mapping()
+	extend(user, "ssh_authorized_keys", source.Strs(m.Login.Keys...))
 	for _, s := range m.Snippets {
-		mergeYAML(user, decodeYAML(s.Raw))
+		mergeYAML(user, source.DecodeYAML(s.Raw))
 	}
 	// cloud-init joins each list into one script, and reads no profile for it.
 	for _, key := range []string{"bootcmd", "runcmd"} {
 		if m.Exports != "" && len(source.Items(user, key)) > 0 {
-			extend(config, key, strs(". "+m.Exports))
+			extend(config, key, source.Strs(". "+m.Exports))
 		}
 	}
 	mergeYAML(config, user)
-	return append([]byte(cloudConfigHeader), encodeYAML(config)...)
+	return append([]byte(cloudConfigHeader), source.EncodeYAML(config)...)
 }
 
 func extend(config *yaml.Node, key string, list *yaml.Node) {
 	if len(list.Content) > 0 {
-		mergeYAML(config, mapping(str(key), list))
+		mergeYAML(config, source.Mapping(source.Str(key), list))
 	}
 }
 

@@ -31,27 +31,75 @@ func ReadCloudConfig(file *source.File, tree *yaml.Node) (*machine.Snippet, diag
 		}
 	}
 
-	s := &machine.Snippet{Raw: encodeYAML(tree), Origin: machine.Origin{Pos: file.Pos(tree), Name: file.Name}}
+	diags.Add(unloadable(file, tree)...)
+	if diags.Has(diag.Error) {
+		return nil, diags
+	}
+
+	at := locator{file, tree}
+	s := &machine.Snippet{Raw: source.EncodeYAML(tree), Origin: at.origin()}
+	diags.Add(commands(&s.Machine, at, "bootcmd")...)
 	for _, item := range source.Items(tree, "write_files") {
-		if source.Text(item, "path") == "" {
+		path := source.Text(item, "path")
+		if path == "" {
 			diags.Add(problem.Rejected.At(file.Pos(item), "this item of write_files has no path").Fix("add one"))
 			continue
 		}
 		e := writtenFile(item)
-		e.Origin = machine.Origin{Pos: file.Pos(source.Get(item, "path")), Name: file.Name}
+		e.Origin, e.Marks = at.origin(path), at.marks(e.Contents, path)
 		s.Add(e)
 	}
-	for _, command := range append(source.Items(tree, "bootcmd"), source.Items(tree, "runcmd")...) {
-		words := []string{command.Value}
-		for _, word := range source.Items(command) {
-			words = append(words, word.Value)
-		}
-		s.Commands = append(s.Commands, strings.TrimSpace(strings.Join(words, " ")))
-	}
-	if diags.Has(diag.Error) {
+	coreOSUnits(&s.Machine, at)
+	if diags.Add(commands(&s.Machine, at, "runcmd")...); diags.Has(diag.Error) {
 		return nil, diags
 	}
 	return s, diags
+}
+
+// unloadable finds a tag for which cloud-init would drop the whole document.
+func unloadable(file *source.File, tree *yaml.Node) (diags diag.List) {
+	for n := range source.Walk(tree) {
+		if n.Style&yaml.TaggedStyle != 0 && (!strings.HasPrefix(n.Tag, "!!") || n.Kind == yaml.ScalarNode && n.Decode(new(string)) != nil) {
+			diags.Add(problem.Rejected.At(file.Pos(n), "cloud-init cannot read this as %s, and would drop the whole config", source.Quote(n.Tag)).Fix("remove the tag"))
+		}
+	}
+	return diags
+}
+
+// commands reads a list that cloud-init joins into one script, and gives up on
+// wholly if one item is neither text nor a list of words.
+func commands(m *machine.Machine, at locator, key string) (diags diag.List) {
+	for _, item := range source.Items(at.tree, key) {
+		script, sound := item.Value, item.ShortTag() == "!!str" || item.ShortTag() == "!!null" || item.Kind == yaml.SequenceNode
+		for _, word := range source.Items(item) {
+			script += "'" + strings.ReplaceAll(word.Value, "'", `'\''`) + "' "
+		}
+		if !sound {
+			diags.Add(problem.Rejected.At(at.file.Pos(item), "YAML does not read this item of %s as text, and cloud-init would run none of them", key).
+				Detail(`it would log "Failed to shellify"`).Fix(`put the command in quotes, or after a |; a ": " in it makes it a mapping`))
+		}
+		ReadScript(m, at.file, item, script)
+	}
+	return diags
+}
+
+// coreOSUnits reads the units in the dialect of coreos-cloudinit.
+func coreOSUnits(m *machine.Machine, at locator) {
+	for _, unit := range source.Items(at.tree, "coreos", "units") {
+		name := source.Text(unit, "name")
+		add := func(n *yaml.Node, dropin string) {
+			if text := source.Text(n, "content"); text != "" {
+				m.Add(machine.Entry{Path: machine.UnitPath(name, dropin), Mode: 0o644, Contents: text, Origin: at.origin(name, dropin), Marks: at.marks(text, name, dropin)})
+			}
+		}
+		add(unit, "")
+		for _, dropin := range source.Items(unit, "drop-ins") {
+			add(dropin, source.Text(dropin, "name"))
+		}
+		if strings.HasSuffix(source.Text(unit, "command"), "start") || source.Text(unit, "enable") == "true" {
+			m.Services = append(m.Services, machine.Service{Name: name, Enabled: true, Origin: at.origin(name)})
+		}
+	}
 }
 
 // writtenFile reads one item of write_files as cloud-init does.
@@ -59,7 +107,7 @@ func writtenFile(item *yaml.Node) machine.Entry {
 	user, group, _ := strings.Cut(source.Text(item, "owner"), ":")
 	e := machine.Entry{
 		Path: path.Join("/", source.Text(item, "path")), Mode: 0o644,
-		Owner:  machine.Owner{UID: id(nil, user), GID: id(nil, group)},
+		Owner: machine.Owner{UID: id(nil, user), GID: id(nil, group)}, User: user, Group: group,
 		Opaque: source.Get(item, "source") != nil || strings.EqualFold(source.Text(item, "append"), "true"),
 	}
 	if permissions := source.Get(item, "permissions"); permissions != nil {

@@ -2,25 +2,109 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/coreos/ignition/v2/config/v3_6"
 	"github.com/coreos/ignition/v2/config/v3_6/types"
+	"github.com/coreos/vcontext/report"
 	"github.com/vincent-petithory/dataurl"
+	"go.yaml.in/yaml/v3"
 
+	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
 )
 
-// fromIgnition reads a valid config. origin finds where it names a path or a unit.
-func fromIgnition(c types.Config, origin func(names ...string) machine.Origin) machine.Machine {
+// ReadIgnition reads a config of version 2 or 3.
+func ReadIgnition(file *source.File, tree *yaml.Node) (*machine.Machine, diag.List) {
+	var c types.Config
+	var diags diag.List
+	data, at := []byte(file.Text), locator{file, tree}
+	if version := source.Text(tree, "ignition", "version"); strings.HasPrefix(version, "2.") {
+		c = fromVersion2(data, tree)
+	} else {
+		var findings report.Report
+		var err error
+		c, findings, err = v3_6.ParseCompatibleVersion(data)
+		if diags = passOn("Ignition", findings, file.At); err != nil && !diags.Has(diag.Error) {
+			diags.Add(problem.Rejected.At(file.Pos(cmp.Or(source.Get(tree, "ignition", "version"), tree)), "Ignition: %v", err).Fix("give JSON, of a version from 2.0.0 to 3.6.0"))
+		}
+		if err != nil {
+			return nil, diags
+		}
+	}
+	m := fromIgnition(c, at)
+	return &m, diags
+}
+
+// fromVersion2 reads the old format into the new one's types, which have most of
+// its names, and mends where the two differ.
+func fromVersion2(data []byte, tree *yaml.Node) (c types.Config) {
+	_ = json.Unmarshal(data, &c) // it skips what is of another type, and goes on
+	for i, unit := range source.Items(tree, "systemd", "units") {
+		if source.Text(unit, "enable") == "true" && i < len(c.Systemd.Units) {
+			c.Systemd.Units[i].Enabled = new(true)
+		}
+	}
+	var onRoot []types.File
+	for i, file := range source.Items(tree, "storage", "files") {
+		if source.Text(file, "filesystem") == "root" && i < len(c.Storage.Files) {
+			f := c.Storage.Files[i]
+			if source.Text(file, "append") == "true" {
+				f.Contents, f.Append = types.Resource{}, []types.Resource{f.Contents}
+			}
+			onRoot = append(onRoot, f)
+		}
+	}
+	c.Storage.Files = onRoot
+	for _, appended := range source.Items(tree, "ignition", "config", "append") {
+		c.Ignition.Config.Merge = append(c.Ignition.Config.Merge, types.Resource{Source: new(source.Text(appended, "source"))})
+	}
+	return c
+}
+
+// Embedded returns the configs that a config merges or is replaced by, as far as
+// it holds them itself, and whether there are others.
+func Embedded(config []byte) (inner [][]byte, others bool) {
+	var c types.Config
+	var old struct {
+		Ignition struct {
+			Config struct{ Append []types.Resource }
+		}
+	}
+	_, _ = json.Unmarshal(config, &c), json.Unmarshal(config, &old) // what is wrong with it has been told
+	for _, r := range slices.Concat([]types.Resource{c.Ignition.Config.Replace}, c.Ignition.Config.Merge, old.Ignition.Config.Append) {
+		if data, known := contents(r); !known {
+			others = true
+		} else if data != nil {
+			inner = append(inner, data)
+		}
+	}
+	return inner, others
+}
+
+func fromIgnition(c types.Config, at locator) machine.Machine {
 	m := machine.Machine{Open: len(c.Ignition.Config.Merge) > 0}
+	origin := at.origin
+	unitFile := func(unit, dropin, text string) machine.Entry {
+		return machine.Entry{Path: machine.UnitPath(unit, dropin), Mode: 0o644, Contents: text, Origin: origin(unit, dropin), Marks: at.marks(text, unit, dropin)}
+	}
+	for _, u := range c.Passwd.Users {
+		if u.UID != nil {
+			m.Accounts = append(m.Accounts, machine.Account{Name: u.Name, ID: *u.UID})
+		}
+	}
 	entry := func(kind machine.Kind, n types.Node, mode int) machine.Entry {
 		return machine.Entry{
 			Kind: kind, Path: path.Clean(n.Path), Mode: mode, Origin: origin(n.Path),
 			Owner: machine.Owner{UID: id(n.User.ID, value(n.User.Name, "")), GID: id(n.Group.ID, value(n.Group.Name, ""))},
+			User:  value(n.User.Name, ""), Group: value(n.Group.Name, ""),
 		}
 	}
 	for _, d := range c.Storage.Directories {
@@ -33,6 +117,7 @@ func fromIgnition(c types.Config, origin func(names ...string) machine.Origin) m
 			data, known := contents(r)
 			e.Contents, e.Opaque = e.Contents+string(data), e.Opaque || !known
 		}
+		e.Marks = at.marks(e.Contents, f.Path)
 		m.Add(e)
 	}
 	for _, l := range c.Storage.Links {
@@ -41,14 +126,14 @@ func fromIgnition(c types.Config, origin func(names ...string) machine.Origin) m
 		m.Add(e)
 	}
 	for _, u := range c.Systemd.Units {
-		if u.Contents != nil {
-			m.Add(machine.Entry{Path: machine.UnitPath(u.Name, ""), Mode: 0o644, Contents: *u.Contents, Origin: origin(u.Name)})
+		if value(u.Contents, "") != "" {
+			m.Add(unitFile(u.Name, "", *u.Contents))
 		}
 		for _, d := range u.Dropins {
-			m.Add(machine.Entry{Path: machine.UnitPath(u.Name, d.Name), Mode: 0o644, Contents: value(d.Contents, ""), Origin: origin(u.Name, d.Name)})
+			m.Add(unitFile(u.Name, d.Name, value(d.Contents, "")))
 		}
 		if masked := value(u.Mask, false); masked || u.Enabled != nil {
-			m.Services = append(m.Services, machine.Service{Name: u.Name, Enabled: !masked && *u.Enabled, Origin: origin(u.Name)})
+			m.Services = append(m.Services, machine.Service{Name: u.Name, Enabled: !masked && *u.Enabled, Masked: masked, Origin: origin(u.Name)})
 		}
 	}
 	return m

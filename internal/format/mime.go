@@ -8,6 +8,7 @@ import (
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/source"
 )
 
 // A part is one document in cloud-init's multipart user data.
@@ -18,7 +19,7 @@ type part struct {
 
 // AppendLists is the merge strategy under which a cloud-config part adds to the
 // parts before it. By default it would replace their keys.
-const AppendLists = "list(append)+dict(no_replace,recurse_list)+str()"
+const AppendLists = "list(append)+dict(no_replace,recurse_list)+source.Str()"
 
 func writeMIME(m *machine.Machine, _ Options) ([]byte, diag.List) {
 	return multipart(mimeParts(m)), nil
@@ -34,7 +35,7 @@ func mimeParts(m *machine.Machine) (parts []part) {
 		parts = append(parts, part{"text/x-shellscript", "00-kindling.sh", []byte("#!/bin/sh\n" + prelude() + lateCommands(m))})
 	}
 	if len(m.Login.Keys)+len(m.Snippets) > 0 || len(parts) == 0 {
-		parts = append(parts, part{"text/cloud-config", "kindling.yaml", withUserConfig(mapping(), m)})
+		parts = append(parts, part{"text/cloud-config", "kindling.yaml", withUserConfig(source.Mapping(), m)})
 	}
 	return parts
 }

@@ -82,7 +82,7 @@ func TestTextSurvivesYAML(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := awkward.Draw(t, "text")
 		var got map[string][]map[string]string
-		data := encodeYAML(mapping(str("list"), &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{mapping(str("key"), str(text))}}))
+		data := source.EncodeYAML(source.Mapping(source.Str("list"), &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{source.Mapping(source.Str("key"), source.Str(text))}}))
 		if err := yaml.Unmarshal(data, &got); err != nil || got["list"][0]["key"] != text {
 			t.Fatalf("got %q (%v) from\n%s", got, err, data)
 		}
@@ -103,7 +103,7 @@ func TestTextSurvivesIgnitionAndButane(t *testing.T) {
 			t.Fatalf("Ignition has %q", got)
 		}
 		data, _ = writeButane(m, o)
-		read, diags := ReadButane(source.New("x", data), decodeYAML(data), "", "3.4.0")
+		read, diags := ReadButaneSnippet(source.New("x", data), source.DecodeYAML(data), "", "3.4.0")
 		if diags.Err() != nil || read.Entries[0].Contents != text {
 			t.Fatalf("%v from\n%s", diags.Err(), data)
 		}

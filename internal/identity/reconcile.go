@@ -39,7 +39,7 @@ func (r *reconciler) reconcile(nodes []*spec.Node) {
 	if !ok {
 		return
 	}
-	wanted := requests(r.cluster, nodes, ca.Cert)
+	wanted := requests(r.cluster, r.store.Cluster(r.cluster.Name), nodes, ca.Cert)
 	outcomes := make([]outcome, len(wanted))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))

@@ -69,23 +69,23 @@ type request struct {
 	node             *spec.Node
 }
 
-func requests(c *spec.Cluster, nodes []*spec.Node, ca *x509.Certificate) []request {
+func requests(c *spec.Cluster, name string, nodes []*spec.Node, ca *x509.Certificate) []request {
 	var all []request
 	for _, p := range etcdProfiles {
 		if p.holder == nil && len(c.Etcd.Members) > 0 {
-			all = append(all, p.request(c, &spec.Node{Origin: c.Etcd.Origin}, ca))
+			all = append(all, p.request(c, name, &spec.Node{Origin: c.Etcd.Origin}, ca))
 		}
 		for _, n := range nodes {
 			if p.holder != nil && p.holder(n) {
-				all = append(all, p.request(c, n, ca))
+				all = append(all, p.request(c, name, n, ca))
 			}
 		}
 	}
 	return all
 }
 
-func (p profile) request(c *spec.Cluster, n *spec.Node, ca *x509.Certificate) request {
-	tokens := map[string]string{"{node}": n.Name, "{cluster}": c.Name}
+func (p profile) request(c *spec.Cluster, cluster string, n *spec.Node, ca *x509.Certificate) request {
+	tokens := map[string]string{"{node}": n.Name, "{cluster}": cluster}
 	r := request{name: spec.Fill(p.name, tokens), commonName: spec.Fill(p.commonName, tokens), usages: p.usages, node: n}
 	if p.sans == nil {
 		return r

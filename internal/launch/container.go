@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,11 +12,11 @@ import (
 )
 
 // wrap does to the process what Flatcar's etcd-wrapper does.
-func (p *Process) wrap(os *target.OS, args []Value) {
+func (p *Process) wrap(args []Value) {
 	setting := func(name string) string { return cmp.Or(p.Env[name].Text, target.WrapperDefaults[name]) }
 	p.Runtime, p.Args = target.Wrapper, args
 	p.Image = cmp.Or(p.Env["ETCD_IMAGE"].Text, setting("ETCD_IMAGE_URL")+":"+setting("ETCD_IMAGE_TAG"))
-	p.User = account(p.machine, os, setting("ETCD_USER"), "")
+	p.User = account(p.machine, p.os, setting("ETCD_USER"), "")
 	p.Mounts = []Mount{
 		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir, cmp.Or(p.Env["ETCD_SSL_DIR"].Origin, p.Origin)},
 		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir, p.Origin},
@@ -36,13 +37,14 @@ var switches = strings.Fields(`d detach i interactive t tty it ti dit itd P publ
 	replace no-hosts no-healthcheck oom-kill-disable sig-proxy env-host http-proxy tls-verify disable-content-trust`)
 
 // contain reads the arguments of docker or podman, and reports whether they run etcd.
-func (p *Process) contain(os *target.OS, args []Value) bool {
+func (p *Process) contain(args []Value) bool {
 	run := slices.IndexFunc(args, func(arg Value) bool { return arg.Text == "run" })
 	if run < 0 {
 		return false
 	}
 	outer, outerOpen := p.Env, p.EnvOpen
 	p.Env, p.EnvOpen, p.User = map[string]Value{}, false, machine.Owner{}
+	p.OwnNetwork = true
 	var command []Value
 	for args = args[run+1:]; len(args) > 1 && strings.HasPrefix(args[0].Text, "-"); args = args[1:] {
 		name, text, joined := strings.Cut(strings.TrimLeft(args[0].Text, "-"), "=")
@@ -64,15 +66,17 @@ func (p *Process) contain(os *target.OS, args []Value) bool {
 			} else if set {
 				p.Env[name] = inherited
 			} else if outerOpen {
-				p.Env[name] = Value{unknown(name), args[0].Origin}
+				p.Env[name] = Value{Unknown(name), args[0].Origin}
 			}
 		case "env-file":
 			p.EnvOpen = !readEnvFile(p.machine, text, p.Env) || p.EnvOpen
+		case "env-host":
+			maps.Copy(p.Env, outer)
 		case "u", "user":
 			user, group, _ := strings.Cut(text, ":")
-			p.User = account(p.machine, os, user, cmp.Or(group, "0"))
-		case "p", "publish":
-			p.Published = true
+			p.User = account(p.machine, p.os, user, cmp.Or(group, "0"))
+		case "net", "network":
+			p.OwnNetwork = text != "host"
 		case "entrypoint":
 			command = []Value{{text, args[0].Origin}}
 		}
@@ -86,6 +90,36 @@ func (p *Process) contain(os *target.OS, args []Value) bool {
 	}
 	p.Args = command[1:]
 	return path.Base(command[0].Text) == "etcd"
+}
+
+const quadletDir = "/etc/containers/systemd"
+
+// quadletOptions are the keys of a .container file, and podman's options for them.
+var quadletOptions = map[string]string{
+	"Volume": "volume", "Mount": "mount", "Environment": "env", "EnvironmentFile": "env-file", "Network": "network", "Entrypoint": "entrypoint",
+}
+
+// quadlet makes the command line that podman's generator would; nil if it is not etcd's.
+func quadlet(m *machine.Machine, os *target.OS, file *machine.Entry) *Process {
+	p := &Process{Unit: strings.TrimSuffix(path.Base(file.Path), ".container") + ".service", Runtime: target.Podman, Origin: file.Origin, machine: m, os: os}
+	options, rest := []Value{{Text: "run"}}, map[string][]Value{}
+	for _, s := range machine.ParseUnit(file) {
+		for _, word := range machine.Words(specifiers(s.Value)) {
+			mark, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
+			if option := quadletOptions[s.Key]; s.Section == "Container" && option != "" {
+				options = append(options, Value{"--" + option + "=" + word, s.Origin(mark)})
+			} else if s.Section == "Container" {
+				rest[s.Key] = append(rest[s.Key], Value{word, s.Origin(mark)})
+			}
+		}
+	}
+	for _, user := range rest["User"] {
+		options = append(options, Value{"--user=" + user.Text + ":" + append(rest["Group"], Value{})[0].Text, user.Origin})
+	}
+	if len(rest["Image"]) == 0 || !p.contain(slices.Concat(options, rest["PodmanArgs"], rest["Image"], rest["Exec"])) {
+		return nil
+	}
+	return p
 }
 
 func parseMount(options string, origin machine.Origin) Mount {

@@ -1,9 +1,13 @@
 package launch
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/target"
 )
 
@@ -16,6 +20,9 @@ type Etcd struct {
 	Flags []Flag
 	// Stray is the argument at which etcd gives up reading flags, or nil.
 	Stray *Value
+	// FromFile holds the settings of a --config-file, and is nil without one. etcd
+	// then ignores its other flags, and its variables.
+	FromFile []Flag
 }
 
 // A Flag is one setting of etcd's.
@@ -79,17 +86,53 @@ func newEtcd(p *Process) *Etcd {
 		}
 		e.Flags = append(e.Flags, Flag{Name: name, Value: Value{text, arg.Origin}})
 	}
+	if file := e.Get("config-file"); file.Text != "" {
+		e.readConfigFile(file)
+	}
 	return e
+}
+
+// readConfigFile flattens etcd's YAML into flags. Durations there are numbers,
+// which no rule needs.
+func (e *Etcd) readConfigFile(named Flag) {
+	e.FromFile = []Flag{named}
+	file := e.Open(named.Text).File
+	var tree *yaml.Node
+	if file != nil && !file.Opaque {
+		tree, _ = source.New("", []byte(file.Contents)).YAML()
+	}
+	e.EnvOpen = tree == nil
+	for prefix, section := range map[string][]*yaml.Node{
+		"": {tree, source.Get(tree, "client-transport-security")}, "peer-": {source.Get(tree, "peer-transport-security")},
+	} {
+		for _, mapping := range section {
+			for key, v := range source.Pairs(mapping) {
+				name := prefix + strings.Replace(key.Value, "allowed-", "cert-allowed-", 1)
+				texts := []string{v.Value}
+				for _, item := range source.Items(v) {
+					texts = append(texts, item.Value)
+				}
+				if flag, has := e.Describe(name); has && flag.Kind != target.Duration && v.ShortTag() != "!!null" {
+					e.FromFile = append(e.FromFile, Flag{Name: name, Value: Value{strings.Trim(strings.Join(texts, ","), ","), file.Origin}})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(e.FromFile, func(a, b Flag) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Get returns a setting: the last flag of that name, or else its variable. Its
 // text is "" if it has neither.
 func (e *Etcd) Get(name string) Flag {
 	found := Flag{Name: name, Value: Value{Origin: e.Origin}}
-	if v := e.Env[target.Variable(name)]; v.Text != "" && e.Has(name) {
-		found.Value, found.Variable = v, target.Variable(name)
+	flags := e.FromFile
+	if flags == nil {
+		flags = e.Flags
+		if v := e.Env[target.Variable(name)]; v.Text != "" && e.Has(name) {
+			found.Value, found.Variable = v, target.Variable(name)
+		}
 	}
-	for _, f := range e.Flags {
+	for _, f := range flags {
 		if f.Name == name {
 			found = f
 		}

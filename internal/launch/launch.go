@@ -24,7 +24,8 @@ func (v Value) Unknown() bool { return strings.Contains(v.Text, unknownOpen) }
 // What is only known at boot stands between these.
 const unknownOpen, unknownClose = "‹", "›"
 
-func unknown(name string) string { return unknownOpen + name + unknownClose }
+// Unknown returns what stands for a variable whose value is only known at boot.
+func Unknown(name string) string { return unknownOpen + name + unknownClose }
 
 // A Process is a program as the kernel will start it.
 type Process struct {
@@ -38,11 +39,12 @@ type Process struct {
 	EnvOpen bool
 	User    machine.Owner
 	Mounts  []Mount
-	// Published means that a container has a network of its own, with ports mapped into it.
-	Published bool
-	Origin    machine.Origin
+	// OwnNetwork means that a container is not on the host's network.
+	OwnNetwork bool
+	Origin     machine.Origin
 
 	machine *machine.Machine
+	os      *target.OS
 }
 
 // A Mount shows a host's path at another inside a container.
@@ -59,6 +61,13 @@ func Etcds(m *machine.Machine, os *target.OS) []*Etcd {
 			found = append(found, newEtcd(p))
 		}
 	}
+	for i, e := range m.Entries {
+		if path.Dir(e.Path) == quadletDir && path.Ext(e.Path) == ".container" {
+			if p := quadlet(m, os, &m.Entries[i]); p != nil {
+				found = append(found, newEtcd(p))
+			}
+		}
+	}
 	return found
 }
 
@@ -73,16 +82,22 @@ func units(m *machine.Machine) []string {
 	for _, s := range m.Services {
 		wanted[s.Name] = s.Enabled
 	}
-	maps.DeleteFunc(wanted, func(_ string, on bool) bool { return !on })
+	maps.DeleteFunc(wanted, func(unit string, on bool) bool {
+		_, masked := m.Masks(unit)
+		return !on || masked
+	})
 	return slices.Sorted(maps.Keys(wanted))
 }
 
 // start follows a unit's command down to etcd; nil if it leads elsewhere.
 func start(m *machine.Machine, os *target.OS, name string) *Process {
 	s := readService(m, os, name)
-	p := &Process{Unit: name, Runtime: target.Host, Env: s.env, EnvOpen: s.envOpen, User: s.user, Origin: s.origin, machine: m}
+	p := &Process{Unit: name, Runtime: target.Host, Env: s.env, EnvOpen: s.envOpen, User: s.user, Origin: s.origin, machine: m, os: os}
 	argv := s.command()
-	if len(argv) > 1 && path.Base(argv[0].Text) == "env" {
+	if len(argv) == 3 && strings.HasSuffix(argv[0].Text, "sh") && argv[1].Text == "-c" {
+		argv = s.inShell(argv[2])
+	}
+	if len(argv) > 1 && slices.Contains([]string{"env", "exec"}, path.Base(argv[0].Text)) {
 		argv = argv[1:]
 	}
 	if len(argv) == 0 {
@@ -92,10 +107,10 @@ func start(m *machine.Machine, os *target.OS, name string) *Process {
 	case "etcd":
 		p.Args = argv[1:]
 	case "etcd-wrapper":
-		p.wrap(os, argv[1:])
+		p.wrap(argv[1:])
 	case "docker", "podman":
 		p.Runtime = target.Runtime(program)
-		if !p.contain(os, argv[1:]) {
+		if !p.contain(argv[1:]) {
 			return nil
 		}
 	default:

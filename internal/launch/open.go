@@ -60,6 +60,23 @@ func (p *Process) walk(o *Opening, root string) (redirected bool) {
 	return false
 }
 
+// OwnerOf returns a file's owner, with the names that the system is known to have resolved.
+func (p *Process) OwnerOf(e *machine.Entry) machine.Owner {
+	owner := e.Owner
+	if e.User != "" {
+		owner.UID = account(p.machine, p.os, e.User, "").UID
+	}
+	if e.Group != "" {
+		owner.GID = account(p.machine, p.os, "", e.Group).GID
+	}
+	return owner
+}
+
+// MayCreate reports whether the process may make files in a directory that the config makes.
+func (p *Process) MayCreate(dir *machine.Entry) bool {
+	return dir.Mode != machine.Keep && p.may(0o2, dir)
+}
+
 // may gives the benefit of the doubt to an id that is only known at boot.
 func (p *Process) may(bit int, e *machine.Entry) bool {
 	const owner, group = 6, 3
@@ -67,8 +84,8 @@ func (p *Process) may(bit int, e *machine.Entry) bool {
 		doubt := a == machine.Unknown && b != 0 || b == machine.Unknown && a != 0
 		return a == b || doubt, a == b && !doubt
 	}
-	mayOwn, owns := same(p.User.UID, e.Owner.UID)
-	mayShare, shares := same(p.User.GID, e.Owner.GID)
+	mayOwn, owns := same(p.User.UID, p.OwnerOf(e).UID)
+	mayShare, shares := same(p.User.GID, p.OwnerOf(e).GID)
 	return p.User.UID == 0 || e.Mode == machine.Keep ||
 		mayOwn && e.Mode>>owner&bit != 0 ||
 		!owns && mayShare && e.Mode>>group&bit != 0 ||

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/shell"
+
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/target"
 )
@@ -87,7 +89,7 @@ func specifiers(text string) string {
 		if s == "%%" {
 			return s
 		}
-		return unknown(s)
+		return Unknown(s)
 	})
 }
 
@@ -102,11 +104,27 @@ func (s service) command() (argv []Value) {
 			case set && word == "$"+name:
 				origin = v.Origin
 			case !set && s.envOpen && (word != "$"+name || name != "ETCD_OPTS"):
-				return unknown(name)
+				return Unknown(name)
 			}
 			return v.Text
 		}) {
 			argv = append(argv, Value{text, origin})
+		}
+	}
+	return argv
+}
+
+// inShell reads a script that is one plain command; nothing for any other.
+func (s service) inShell(script Value) (argv []Value) {
+	words, err := shell.Fields(script.Text, func(name string) string {
+		if v, set := s.env[name]; set || name == "IFS" {
+			return v.Text
+		}
+		return Unknown(name)
+	})
+	for _, word := range words {
+		if mark, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "="); err == nil {
+			argv = append(argv, Value{word, s.start.Origin(mark)})
 		}
 	}
 	return argv
@@ -119,14 +137,14 @@ func readEnvFile(m *machine.Machine, path string, env map[string]Value) bool {
 		return false
 	}
 	for line := range strings.Lines(strings.ReplaceAll(file.Contents, "\\\n", "")) {
-		name, text, ok := strings.Cut(strings.TrimSpace(line), "=")
+		name, text, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 		if name, text = strings.TrimSpace(name), strings.TrimSpace(text); !ok || strings.ContainsAny(name, "#; ") {
 			continue
 		}
 		if len(text) > 1 && (text[0] == '"' || text[0] == '\'') && text[0] == text[len(text)-1] {
 			text = text[1 : len(text)-1]
 		}
-		env[name] = Value{text, file.Origin}
+		env[name] = Value{text, machine.Setting{File: file}.Origin(name)}
 	}
 	return true
 }
@@ -145,7 +163,7 @@ func account(m *machine.Machine, os *target.OS, user, group string) machine.Owne
 	if gid, err := strconv.Atoi(group); err == nil {
 		owner[1] = gid
 	} else if group != "" && group != user {
-		owner[1] = os.Account(group)[1]
+		owner[1] = account(m, os, group, "").GID
 	}
 	return machine.Owner{UID: owner[0], GID: owner[1]}
 }

@@ -22,12 +22,20 @@ type Machine struct {
 	// Restarts names the daemons that, if they already run, only see the early
 	// entries after a restart.
 	Restarts []string
-	// Commands are scripts that run at boot, and that no rule can follow.
-	Commands []string
+	// Commands are what runs at boot, beyond that which is known to make the entries.
+	Commands []Script
+	// ModesUnsure means that a command changes owners or modes in a way that cannot be followed.
+	ModesUnsure bool
 	// Open means that the machine also gets a config that is fetched at boot.
 	Open bool
 	// Snippets are the user's own configs, which are carried along unchanged.
 	Snippets []*Snippet
+}
+
+// A Script is shell that runs at boot.
+type Script struct {
+	Text   string
+	Origin Origin
 }
 
 // An Origin is the place in the input that caused something.
@@ -63,6 +71,8 @@ type Entry struct {
 	Path  string
 	Mode  int
 	Owner Owner
+	// User and Group are the names that a config gives in place of ids.
+	User, Group string
 	// Contents is a file's data, or a link's target.
 	Contents string
 	// Opaque means that the contents are fetched or completed at boot.
@@ -78,6 +88,7 @@ type Entry struct {
 type Service struct {
 	Name    string
 	Enabled bool
+	Masked  bool
 	// Early services have finished before other services start.
 	Early  bool
 	Origin Origin
@@ -112,14 +123,21 @@ func (m *Machine) Add(entries ...Entry) { m.Entries = append(m.Entries, entries.
 
 // Merged returns the machine as it will be once its snippets have been applied.
 func (m *Machine) Merged() *Machine {
-	merged := &Machine{Entries: slices.Clip(m.Entries), Services: slices.Clip(m.Services), Accounts: m.Accounts}
-	merged.Commands, merged.Open = slices.Clip(m.Commands), m.Open
+	merged := &Machine{}
+	merged.Absorb(m)
 	for _, s := range m.Snippets {
-		merged.Add(s.Entries...)
-		merged.Services = append(merged.Services, s.Services...)
-		merged.Commands, merged.Open = append(merged.Commands, s.Commands...), merged.Open || s.Open
+		merged.Absorb(&s.Machine)
 	}
 	return merged
+}
+
+// Absorb adds what another config does, after this one.
+func (m *Machine) Absorb(other *Machine) {
+	m.Add(other.Entries...)
+	m.Services = append(m.Services, other.Services...)
+	m.Accounts = append(m.Accounts, other.Accounts...)
+	m.Commands = append(m.Commands, other.Commands...)
+	m.Open, m.ModesUnsure = m.Open || other.Open, m.ModesUnsure || other.ModesUnsure
 }
 
 // Find returns the entry at a path, or nil.

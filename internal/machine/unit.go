@@ -20,6 +20,9 @@ func UnitPath(unit, dropin string) string {
 
 // UnitOf is the reverse of [UnitPath]. The unit is "" for any other path.
 func UnitOf(file string) (unit, dropin string) {
+	if !strings.HasPrefix(file, UnitDir) {
+		return "", ""
+	}
 	dir, name := path.Split(file)
 	if dir == UnitDir+"/" {
 		return name, ""
@@ -57,7 +60,7 @@ func (m *Machine) Unit(name string) Unit {
 	var files []*Entry
 	var u Unit
 	for i, e := range m.Entries {
-		if unit, dropin := UnitOf(e.Path); unit == name && e.Kind == File {
+		if unit, dropin := UnitOf(e.Path); unit == name && e.Kind == File && m.Find(e.Path) == &m.Entries[i] {
 			files = append(files, &m.Entries[i])
 			u.Own = u.Own || dropin == ""
 		}
@@ -65,7 +68,7 @@ func (m *Machine) Unit(name string) Unit {
 	// The main file's path is a prefix of its drop-ins', so it sorts first.
 	slices.SortStableFunc(files, func(a, b *Entry) int { return cmp.Compare(a.Path, b.Path) })
 	for _, file := range files {
-		u.Settings = append(u.Settings, parseUnit(file)...)
+		u.Settings = append(u.Settings, ParseUnit(file)...)
 	}
 	return u
 }
@@ -86,6 +89,19 @@ func (u Unit) List(key string) []Setting {
 	return list
 }
 
+// Masks reports whether the machine keeps a unit from ever starting.
+func (m *Machine) Masks(unit string) (Origin, bool) {
+	if link := m.Find(UnitPath(unit, "")); link != nil && link.Kind == Link && link.Contents == "/dev/null" {
+		return link.Origin, true
+	}
+	for _, s := range m.Services {
+		if s.Name == unit && s.Masked {
+			return s.Origin, true
+		}
+	}
+	return Origin{}, false
+}
+
 // Resets reports whether the unit drops what a vendor's file gave a [Service] key.
 func (u Unit) Resets(key string) bool {
 	return u.Own || slices.ContainsFunc(u.Settings, func(s Setting) bool {
@@ -93,7 +109,8 @@ func (u Unit) Resets(key string) bool {
 	})
 }
 
-func parseUnit(file *Entry) []Setting {
+// ParseUnit reads a file in the syntax of units.
+func ParseUnit(file *Entry) []Setting {
 	var settings []Setting
 	var section, pending string
 	for line := range strings.SplitSeq(file.Contents+"\n", "\n") {

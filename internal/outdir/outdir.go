@@ -37,6 +37,24 @@ func Check(dir string, configs []translate.Config, inputs []string) (diags diag.
 	return diags
 }
 
+// Stale lists the configs in a folder of kindling's own that a whole run did not write.
+func Stale(dir string, configs []translate.Config) (names []string) {
+	if ignored, _ := os.ReadFile(filepath.Join(dir, ".gitignore")); string(ignored) != "*\n" {
+		return nil
+	}
+	written := map[string]bool{".gitignore": true}
+	for _, file := range files(dir, configs) {
+		written[filepath.Base(file.Path)] = true
+	}
+	present, _ := os.ReadDir(dir)
+	for _, entry := range present {
+		if !written[entry.Name()] {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
 // Write replaces all the configs or none, and keeps them out of git. In a folder
 // that holds other things too, it hides only its own.
 func Write(dir string, configs []translate.Config) error {

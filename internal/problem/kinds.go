@@ -15,7 +15,7 @@ var (
 	VariableUnset  = define(diag.Error, "variable-unset", "An `env:NAME` reference names a variable that is not set.")
 	CertUnreadable = define(diag.Error, "cert-unreadable", "A file does not hold the certificate or key that is expected, in a form that can be used.",
 		"found a certificate rather than a key", "failed to find any PEM data", "failed to find certificate PEM data",
-		"failed to parse private key", "asn1: structure error", "malformed certificate")
+		"failed to parse private key", "asn1: structure error", "malformed certificate", "malformed crl")
 )
 
 // The spec.
@@ -58,17 +58,33 @@ var (
 	LeftOut     = define(diag.Warning, "left-out", "A part of the input is not in the output.")
 )
 
+// Units.
+var (
+	UnitRefused = define(diag.Error, "unit-refused", "systemd could not start etcd's unit.", "more than one ExecStart", "Cannot connect to the Docker daemon")
+	NoRetry     = define(diag.Warning, "unit-idle", "Nothing starts etcd's unit, or starts it again.")
+)
+
+// The host's trust.
+var (
+	AnchorIgnored = define(diag.Warning, "anchor-ignored", "A CA is put where the system's trust store will not take it up.",
+		"unable to get local issuer certificate", "certificate signed by unknown authority", "CERTIFICATE_VERIFY_FAILED")
+	BareCA = define(diag.Warning, "bundle-bare", "A variable points at a CA alone, and so drops the public roots.", "unable to get local issuer certificate", "CERTIFICATE_VERIFY_FAILED")
+	Unread = define(diag.Warning, "variable-unread", "A CA variable is set only where user data and services do not read it.", "CERTIFICATE_VERIFY_FAILED", "certificate in certificate chain")
+)
+
 // etcd's command line.
 var (
+	Ignored     = define(diag.Warning, "setting-ignored", "etcd takes no notice of a setting.", "unrecognized environment variable")
+	NoV2        = define(diag.Error, "v2-missing", "A client needs the v2 API, and etcd does not serve it.", "etcd cluster is unavailable or misconfigured")
 	FlagUnknown = define(diag.Error, "flag-unknown", "This release of etcd does not have the flag.", "flag provided but not defined")
 	FlagSyntax  = define(diag.Error, "flag-syntax", "An argument is not a well-formed flag.", "bad flag syntax", "is not a valid flag", "flag needs an argument")
 	FlagValue   = define(diag.Error, "flag-value", "etcd does not take this value for the flag.",
-		"invalid value", "invalid boolean value", "expected IP in URL for binding", "URL scheme must be", "URL address does not have the form", "URL must not contain a path")
+		"invalid value", "invalid boolean value", "expected IP in URL for binding", "URL scheme must be", "URL address does not have the form", "URL must not contain a path", "unexpected TLS cipher suite", "error parsing AutoCompactionRetention")
 	FlagConflict = define(diag.Error, "flag-conflict", "etcd refuses two of its settings together.",
 		"conflicting environment variable", "should be at least as 5 times as", "multiple discovery or bootstrap flags are set",
-		"--advertise-client-urls is required", "mutually exclusive", "cipher suites cannot be configured")
+		"--advertise-client-urls is required", "mutually exclusive", "cipher suites cannot be configured", "address already in use", "no cipher suite supported")
 	Membership = define(diag.Error, "membership", "The members do not agree on who is in the cluster.",
-		"couldn't find local name", "cluster ID mismatch", "has already been bootstrapped", "member count is unequal", "--initial-cluster has")
+		"couldn't find local name", "cluster ID mismatch", "has already been bootstrapped", "member count is unequal", "--initial-cluster has", "member exists with identical ID")
 	Scheme = define(diag.Error, "scheme-mismatch", "One side speaks TLS and the other does not.",
 		"first record does not look like a TLS handshake", "server gave HTTP response to HTTPS client", "must be provided for client url",
 		"cannot listen on TLS", "etcd cluster is unavailable or misconfigured")
@@ -81,6 +97,7 @@ var (
 var (
 	PathMissing  = define(diag.Error, "path-missing", "A flag names a file that is not there, or is not mounted into the container.", "no such file or directory")
 	Unreadable   = define(diag.Error, "permission-denied", "The user that etcd runs as may not read a file.", "permission denied")
+	KeyExposed   = define(diag.Warning, "key-exposed", "Every user of a node may read a private key.")
 	CAKeyShipped = define(diag.Warning, "ca-key-shipped", "A node would get the private key of a CA. `render` makes this an error.")
 )
 
@@ -92,8 +109,8 @@ var (
 	UsageMissing = define(diag.Error, "usage-missing", "A certificate, or a CA above it, lacks `serverAuth` or `clientAuth`.", "tls: bad certificate", "incompatible key usage")
 	SANMissing   = define(diag.Error, "san-missing", "A certificate does not cover an address at which it is served.",
 		"doesn't contain any IP SANs", "certificate is valid for", "does not match any of DNSNames", "relies on legacy Common Name", "tls: bad certificate")
-	NameRefused = define(diag.Error, "name-refused", "A certificate does not have the name that etcd is told to allow.",
-		"client certificate authentication failed", "CommonName authentication failed", "tls: bad certificate")
+	NameRefused = define(diag.Error, "name-refused", "A certificate is revoked, or lacks the name that etcd is told to allow.",
+		"client certificate authentication failed", "CommonName authentication failed", "revoked", "tls: bad certificate")
 	NoClientCert = define(diag.Error, "client-cert-missing", "etcd demands a certificate, and a client has none.",
 		"client didn't provide a certificate", "tls: certificate required", "tls: bad certificate", "etcd cluster is unavailable or misconfigured")
 	Weak = define(diag.Error, "cert-refused", "Go's TLS library refuses how a certificate was made.",

@@ -17,9 +17,13 @@ var secrets = []struct {
 	// A key that has lost its END line is still a key.
 	{"PRIVATE KEY", regexp.MustCompile(`BEGIN [A-Z0-9 ]*PRIVATE KEY-+((?:\s|\\[nr]|[A-Za-z0-9+/=]{16,}|Proc-Type: \S+?ENCRYPTED|DEK-Info: [\w,-]+)*[A-Za-z0-9+/]*=*)`)},
 	{"PRIVATE KEY", regexp.MustCompile(`BEGIN [A-Z0-9 ]*PRIVATE KEY-+((?:[^-]|-[^-])*)-+END `)},
+	{"data:", regexp.MustCompile(`data:[\w/;=.+-]*,([^\s"']+)`)},
 	{"AGE-SECRET-KEY-", regexp.MustCompile(`AGE-SECRET-KEY-([\w-]+)`)},
-	{"@", regexp.MustCompile(`[\w.%-]:(?://[^\s:/@]*:)?([^\s/][^\s/]*)@`)},
-	{"pass", regexp.MustCompile(`pass(?:phrase|word|wd)\w*["']?[ \t]*[:=][ \t]*("[^"\n]*"?|'[^'\n]*'?|[^\n,}]+)`)},
+	// A password that makes its URL invalid, with a slash or a space, is the likeliest to be shown.
+	{"@", regexp.MustCompile(`://[^\s:/@]*:([^'"\n]+)@`)},
+	{"@", regexp.MustCompile(`[\w.%-]:([^\s/][^\s]*)@`)},
+	{"discovery-user", regexp.MustCompile(`discovery-user["']?[ \t]*[:=][^:\n]*:([^'"\s]+)`)},
+	{"pass", regexp.MustCompile(`pass(?:phrase|word|wd)\w*["']?[ \t]*[:=][ \t]*("[^"\n]*"?|'[^'\n]*'?|env:[^\n,}]*|[^\n]+)`)},
 }
 
 // Mask replaces keys, passwords and long runs of base64 with asterisks, one for

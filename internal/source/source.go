@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -77,6 +78,29 @@ func (f *File) At(line, column int) diag.Pos {
 		column = 1 + utf8.RuneCountInString(text) - utf8.RuneCountInString(strings.TrimLeft(text, " \t"))
 	}
 	return diag.Pos{File: f.Name, Line: line, Column: column, Source: text}
+}
+
+// Block returns a literal block as a file of its own, whose positions are this one's.
+func (f *File) Block(n *yaml.Node) *File {
+	indent := strings.Repeat(" ", f.At(n.Line+1+len(n.Value)-len(strings.TrimLeft(n.Value, "\n")), 0).Column-1)
+	return f.WithText(strings.Repeat("\n", n.Line) + indent + strings.TrimRight(strings.ReplaceAll(n.Value, "\n", "\n"+indent), " "))
+}
+
+// Find returns the first place of some text at or after a node, within the given
+// number of lines, or else the node's own.
+func (f *File) Find(n *yaml.Node, span int, text string) diag.Pos {
+	lines := f.lines()
+	for i := max(n.Line, 1); i <= min(n.Line+span, len(lines)); i++ {
+		line, skipped := lines[i-1], 0
+		if runes := []rune(line); i == n.Line {
+			skipped = min(max(n.Column-1, 0), len(runes))
+			line = string(runes[skipped:])
+		}
+		if before, _, found := strings.Cut(line, text); found {
+			return f.At(i, skipped+utf8.RuneCountInString(before)+1)
+		}
+	}
+	return f.Pos(n)
 }
 
 // WithText returns the file with other text to parse. Positions still show the

@@ -34,6 +34,9 @@ const (
 
 type manifest struct {
 	Format int `json:"format"`
+	// Cluster is the name in the certificates. Running members insist on it, so it
+	// stays when the spec's changes.
+	Cluster string `json:"cluster"`
 	// Authorities holds each CA's fingerprint, so that a lost CA is missed.
 	Authorities map[string]string `json:"authorities"`
 	// Recipients are those for whom the keys are encrypted.
@@ -172,6 +175,15 @@ func (s *Store) Delete(name string) { s.staged[s.onDisk(name)] = nil }
 
 // Authority returns the fingerprint recorded for a CA, or "".
 func (s *Store) Authority(name string) string { return s.manifest.Authorities[name] }
+
+// Cluster returns the cluster's name as the store first saw it.
+func (s *Store) Cluster(now string) string {
+	if s.manifest.Cluster == "" {
+		s.manifest.Cluster = now
+		s.putManifest()
+	}
+	return s.manifest.Cluster
+}
 
 // SetAuthority stages a CA's fingerprint.
 func (s *Store) SetAuthority(name, fingerprint string) {

@@ -47,12 +47,12 @@ func TestTheSecondOfTwoWritersSavesNothing(t *testing.T) {
 func TestACommitThatWasCutShortIsWholeAndIsCompleted(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s, obstacle := staged(t, dir, "ca"), filepath.Join(dir, "etcd")
-	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
+	s, obstacle := staged(t, dir, "ca"), filepath.Join(dir, "etcd", "ca.crt")
+	if err := os.MkdirAll(obstacle, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	if s.Commit() == nil || os.Remove(obstacle) != nil {
-		t.Fatal("the commit got past a file in place of its folder")
+		t.Fatal("the commit got past a folder in place of its file")
 	}
 
 	s = view(t, dir)

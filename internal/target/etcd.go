@@ -64,6 +64,9 @@ func (v Version) TrustedCAImpliesClientAuth() bool { return v.since("3.4") }
 // RefusesNegativeSerials reports whether the release was built with Go 1.23 or later.
 func (v Version) RefusesNegativeSerials() bool { return v.since("3.4.36 3.5.19") }
 
+// TakesPEMRevocations reports whether a revocation list may be PEM as well as DER.
+func (v Version) TakesPEMRevocations() bool { return !v.since("3.6") }
+
 // TakesNameLists reports whether --peer-cert-allowed-cn and its kin split at commas.
 func (v Version) TakesNameLists() bool { return v.since("3.5.15") }
 
@@ -91,6 +94,8 @@ const (
 	Int
 	Uint
 	Duration
+	Retention
+	Gates
 	ListenURLs
 	AdvertiseURLs
 )
@@ -106,6 +111,11 @@ type Flag struct {
 // Flag returns the named flag, if this release has it.
 func (v Version) Flag(name string) (Flag, bool) {
 	f, known := etcdFlags[name]
+	if f.Kind == Gates {
+		for minor := OldestMinor; minor <= v.Minor; minor++ {
+			f.choices += " " + featureGates[minor]
+		}
+	}
 	if f.until != "" {
 		last, _ := ParseVersion(f.until)
 		known = v.Minor <= last.Minor
@@ -127,6 +137,9 @@ func (v Version) Flags() []string {
 // AnyFlag returns the named flag, if some release has it.
 func AnyFlag(name string) (Flag, bool) {
 	f, known := etcdFlags[name]
+	if f.Kind == Gates {
+		f.Kind = Text
+	}
 	return f, known
 }
 
@@ -170,6 +183,19 @@ func (f Flag) Wants(value string) string {
 	case Duration:
 		_, err = time.ParseDuration(value)
 		wants = "a duration with its unit, such as 5s or 10m"
+	case Retention:
+		if _, err = strconv.Atoi(value); err != nil {
+			_, err = time.ParseDuration(value)
+		}
+		wants = "a number, or a duration in hours or less, such as 24h"
+	case Gates:
+		wants = "a list such as InitialCorruptCheck=true, from " + problem.And(strings.Fields(f.choices))
+		for gate := range strings.SplitSeq(value, ",") {
+			name, on, _ := strings.Cut(gate, "=")
+			if _, err := strconv.ParseBool(strings.TrimSpace(on)); gate != "" && (err != nil || !slices.Contains(strings.Fields(f.choices), strings.TrimSpace(name))) {
+				return wants
+			}
+		}
 	case Text, ListenURLs, AdvertiseURLs:
 		if choices := strings.Fields(f.choices); len(choices) > 0 && !slices.Contains(choices, value) {
 			return problem.Or(choices)

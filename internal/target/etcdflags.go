@@ -7,7 +7,7 @@ var etcdFlags = map[string]Flag{
 	"auth-token":                               {Kind: Text},
 	"auth-token-ttl":                           {Kind: Uint, since: "3.3.23 3.4.10 3.5"},
 	"auto-compaction-mode":                     {Kind: Text, since: "3.3", choices: "periodic revision"},
-	"auto-compaction-retention":                {Kind: Text},
+	"auto-compaction-retention":                {Kind: Retention},
 	"auto-tls":                                 {Kind: Bool},
 	"backend-batch-interval":                   {Kind: Duration, since: "3.4"},
 	"backend-batch-limit":                      {Kind: Int, since: "3.4"},
@@ -84,7 +84,7 @@ var etcdFlags = map[string]Flag{
 	"experimental-warning-apply-duration":               {Kind: Duration, since: "3.4.16 3.5", until: "3.6"},
 	"experimental-warning-unary-request-duration":       {Kind: Duration, since: "3.6", until: "3.6"},
 	"experimental-watch-progress-notify-interval":       {Kind: Duration, since: "3.4.11 3.5", until: "3.6"},
-	"feature-gates":                     {Kind: Text, since: "3.6"},
+	"feature-gates":                     {Kind: Gates, since: "3.6"},
 	"force-new-cluster":                 {Kind: Bool},
 	"grpc-keepalive-interval":           {Kind: Duration, since: "3.2.10 3.3"},
 	"grpc-keepalive-min-time":           {Kind: Duration, since: "3.2.10 3.3"},
@@ -156,4 +156,10 @@ var etcdFlags = map[string]Flag{
 	"warning-apply-duration":            {Kind: Duration, since: "3.6"},
 	"warning-unary-request-duration":    {Kind: Duration, since: "3.6"},
 	"watch-progress-notify-interval":    {Kind: Duration, since: "3.6"},
+}
+
+// featureGates are those that each minor version added.
+var featureGates = map[int]string{
+	6: "CompactHashCheck InitialCorruptCheck LeaseCheckpoint LeaseCheckpointPersist SetMemberLocalAddr StopGRPCServiceOnDefrag TxnModeWriteWithSharedBuffer AllAlpha AllBeta",
+	7: "FastLeaseKeepAlive PriorityRequest",
 }

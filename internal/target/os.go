@@ -32,6 +32,7 @@ type OS struct {
 	Ignition map[string]string
 	// LoginUser gets the SSH keys. cloud-init knows its own.
 	LoginUser string
+	LoginID   int
 
 	// Metadata is nil where no agent provides the machine's addresses.
 	Metadata *MetadataAgent
@@ -52,16 +53,16 @@ var (
 		Name: "flatcar", Runtime: Wrapper, EtcdUID: 232, EtcdGID: 232,
 		Trust: flatcarTrust, TrustUnit: "update-ca-certificates.service",
 		Ignition:  map[string]string{"3.3.0": "1.0.0", "3.4.0": "1.1.0", "3.5.0": "", "3.6.0": ""},
-		LoginUser: "core",
-		Metadata:  &MetadataAgent{"coreos-metadata.service", "/run/metadata/flatcar"},
+		LoginUser: "core", LoginID: 500,
+		Metadata: &MetadataAgent{"coreos-metadata.service", "/run/metadata/flatcar"},
 	}
 	FCOS = &OS{
 		Name: "fcos", Runtime: Podman, EtcdUID: 998, EtcdGID: 997,
 		Trust: redHatTrust, TrustUnit: "coreos-update-ca-trust.service",
 		Ignition:  map[string]string{"3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0", "3.6.0": "1.7.0"},
-		LoginUser: "core",
-		Metadata:  &MetadataAgent{"afterburn.service", "/run/metadata/afterburn"},
-		Writable:  []string{"/etc", "/var", "/opt", "/srv", "/mnt"},
+		LoginUser: "core", LoginID: 1000,
+		Metadata: &MetadataAgent{"afterburn.service", "/run/metadata/afterburn"},
+		Writable: []string{"/etc", "/var", "/opt", "/srv", "/mnt"},
 	}
 	// Linux gives etcd an id that no allocator hands out: above useradd's range
 	// and systemd-homed's, and below DynamicUser's.
@@ -82,6 +83,8 @@ func (o *OS) Account(name string) [2]int {
 	switch {
 	case name == "" || name == "root":
 		return [2]int{0, 0}
+	case name == o.LoginUser:
+		return [2]int{o.LoginID, o.LoginID}
 	case name == "etcd" && o.EtcdAccount == "":
 		return [2]int{o.EtcdUID, o.EtcdGID}
 	}
@@ -114,7 +117,8 @@ var StockDirs = []string{
 // ReservedDirs belong to something else, with all that is below them.
 var ReservedDirs = []string{
 	"/etc/kindling", "/etc/profile.d", "/etc/ssh", "/etc/ssl/private", "/etc/systemd", "/home", "/root", "/var/home", "/var/roothome",
-	"/var/lib/cloud", "/var/lib/containers", "/var/lib/docker",
+	"/etc/cloud", "/etc/containers", "/etc/docker", "/etc/kubernetes", "/etc/pki/tls", "/etc/fstab", "/etc/group", "/etc/hosts", "/etc/passwd", "/etc/shadow",
+	"/var/cache", "/var/spool", "/var/lib/cloud", "/var/lib/containerd", "/var/lib/containers", "/var/lib/docker", "/var/lib/kubelet", "/var/lib/systemd",
 }
 
 // VolatileDirs are read-only, or lose what is written to them during boot.

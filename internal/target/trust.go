@@ -11,6 +11,9 @@ type TrustStore struct {
 	Bundle  string // the public roots and the anchors, in one file
 }
 
+// Program is the file that Update runs.
+func (s *TrustStore) Program() string { return strings.Fields(s.Update)[0] }
+
 // Takes reports whether the store reads a file of this name among its anchors.
 // Those built on p11-kit read any.
 func (s *TrustStore) Takes(file string) bool {

@@ -1,0 +1,114 @@
+package source
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	plainText = regexp.MustCompile(`^[a-zA-Z/]([\w./=@+-]|[ :][\w./=@+-])*$`)
+	// cloud-init reads YAML 1.1, where these words are not text.
+	yaml11Word = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
+)
+
+// Str makes a scalar that every YAML parser reads as this text.
+func Str(text string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Style: yaml.SingleQuotedStyle}
+	switch {
+	case strings.Contains(text, "\n"):
+		n.Style = yaml.LiteralStyle
+	case plainText.MatchString(text) && !yaml11Word.MatchString(text):
+		n.Style = 0
+	}
+	return n
+}
+
+// Strs makes a list of texts.
+func Strs(texts ...string) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, text := range texts {
+		list.Content = append(list.Content, Str(text))
+	}
+	return list
+}
+
+// Mapping makes a mapping of keys and values in turn.
+func Mapping(content ...*yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: content}
+}
+
+// EncodeYAML writes a tree in block style.
+func EncodeYAML(root *yaml.Node) []byte {
+	for n := range Walk(root) {
+		n.Style &^= yaml.FlowStyle
+		// The encoder does not always write back what it was given when it folds
+		// text, or when a block starts with white space or has unusual line breaks.
+		if n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 || strings.Contains(n.Value, "\n") {
+			n.Style = n.Style&yaml.TaggedStyle | yaml.LiteralStyle
+		}
+		if n.Style&yaml.LiteralStyle != 0 && strings.IndexFunc(n.Value, unicode.IsSpace) == 0 || strings.ContainsAny(n.Value, "\u0085\u2028\u2029") {
+			n.Style = n.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+		}
+	}
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(root); err != nil {
+		panic(err) // a tree of valid UTF-8 always encodes
+	}
+	return out.Bytes()
+}
+
+// DecodeYAML parses what [EncodeYAML] wrote.
+func DecodeYAML(data []byte) *yaml.Node {
+	var doc yaml.Node
+	if err := yaml.Unmarshal(data, &doc); err != nil {
+		panic(err)
+	}
+	return doc.Content[0]
+}
+
+// Remove takes a key out of a mapping.
+func Remove(n *yaml.Node, name string) {
+	var kept []*yaml.Node
+	for key, v := range Pairs(n) {
+		if key.Value != name {
+			kept = append(kept, key, v)
+		}
+	}
+	n.Content = kept
+}
+
+// Set gives a key of a mapping a value, in its place or else at the end. What has
+// no position takes the mapping's.
+func Set(n *yaml.Node, name string, value *yaml.Node) {
+	key := Str(name)
+	for made := range Walk(Mapping(key, value)) {
+		if made.Line == 0 {
+			made.Line, made.Column = n.Line, n.Column
+		}
+	}
+	if old := Get(n, name); old != nil {
+		*old = *value
+	} else {
+		n.Content = append(n.Content, key, value)
+	}
+}
+
+// Append adds items to the list at the end of the keys, and makes what is missing.
+func Append(n *yaml.Node, keys []string, items ...*yaml.Node) {
+	for i, key := range keys {
+		if child := Get(n, key); child == nil || child.ShortTag() == "!!null" {
+			Set(n, key, map[bool]*yaml.Node{true: Strs(), false: Mapping()}[i == len(keys)-1])
+		}
+		n = Get(n, key)
+	}
+	n.Content = append(n.Content, items...)
+}
+
+// Plain makes a scalar that is written as it is: a number or a boolean.
+func Plain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
