@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/target"
 	"github.com/kindling-tls/kindling/internal/text"
 )
 
 const (
-	profile     = "/etc/profile.d/kindling.sh"
 	managerConf = "/etc/systemd/system.conf.d/kindling.conf"
 	writtenBy   = "# Written by kindling.\n"
 )
@@ -37,14 +37,14 @@ func (b *builder) environment() {
 		names = append(names, v.name)
 	}
 	origin := b.env[0].origin
-	b.addEarly(file(profile, shell, origin), file(managerConf, manager, origin))
-	b.Exports = profile
-	b.Restarts = []string{"containerd.service", "docker.service"}
+	b.addEarly(file(target.Profile, shell, origin), file(managerConf, manager, origin))
+	b.Exports = target.Profile
+	b.Restarts = target.RootCachers
 
 	// An old systemd reads DefaultEnvironment only when it starts, and with other
 	// rules for %. Handing it the variables works on every version.
 	if b.node.OS.OldSystemd {
-		script := "test -d /run/systemd/system || exit 0; . " + profile + "; systemctl import-environment " + strings.Join(names, " ")
+		script := "test -d /run/systemd/system || exit 0; . " + target.Profile + "; systemctl import-environment " + strings.Join(names, " ")
 		b.addEarlyService("kindling-environment.service", earlyService{
 			Description: "Give services the configured trust and proxy variables", Command: machine.Command("/bin/sh", "-c", script),
 		}, origin)

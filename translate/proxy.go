@@ -8,28 +8,24 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/kindling-tls/kindling/internal/spec"
-	"github.com/kindling-tls/kindling/internal/target"
 )
 
-// proxy exports both spellings, since tools disagree on which they read. The
-// container runtime is a service, and gets them like any other.
+// proxy sets the variables. The container runtime is a service, and gets them
+// like any other.
 func (b *builder) proxy() {
 	p := b.cluster.Proxy
 	if p == nil {
 		return
 	}
-	for _, v := range [][2]string{{"http_proxy", p.HTTP}, {"https_proxy", p.HTTPS}, {"no_proxy", strings.Join(b.noProxy(), ",")}} {
-		if name, value := v[0], v[1]; value != "" {
-			b.export(name, value, p.Origin)
-			b.export(strings.ToUpper(name), value, p.Origin)
-		}
+	for _, v := range p.Variables(b.noProxy()) {
+		b.export(v.Name, v.Value, p.Origin)
 	}
 }
 
 // noProxy lists the hosts to reach directly. A member's list has no later joiner
 // in it, so that adding one changes no member's config.
 func (b *builder) noProxy() []string {
-	hosts := slices.Concat([]string{"localhost", "127.0.0.1", "::1"}, target.MetadataHosts)
+	var hosts []string
 	if e := b.cluster.Etcd; e != nil {
 		var urls []string
 		for _, m := range append(slices.Clip(e.Founders), b.node) {
@@ -44,16 +40,7 @@ func (b *builder) noProxy() []string {
 			}
 		}
 	}
-	var unique []string
-	for _, host := range append(hosts, b.cluster.Proxy.NoProxy...) {
-		if host == "*" {
-			return []string{host} // most tools know it only by itself
-		}
-		if !slices.Contains(unique, host) {
-			unique = append(unique, host)
-		}
-	}
-	return unique
+	return b.cluster.Proxy.Direct(hosts...)
 }
 
 // proxyFor returns the proxy through which the node reaches a URL, or "".

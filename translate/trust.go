@@ -2,7 +2,6 @@ package translate
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,7 +19,6 @@ const (
 	// Where the trust store is only known at boot, a script finds it, copies the
 	// anchors there, and links its bundle to a path that variables can name.
 	trustScript = ownDir + "/update-trust"
-	bundleLink  = ownDir + "/ca-bundle.pem"
 )
 
 // trust adds CAs to the system's store, and points tools at the merged bundle.
@@ -46,11 +44,8 @@ func (b *builder) trust() {
 		Description: "Add the configured CAs to the system's trust store", After: b.node.OS.TrustUnit, Command: b.updateTrust(),
 	}, trust.Origin)
 
-	for _, name := range target.BundleVariables {
-		b.export(name, b.bundle(), trust.Origin)
-	}
-	for _, name := range slices.Sorted(maps.Keys(trust.Env)) {
-		b.export(name, spec.Fill(trust.Env[name], map[string]string{"{bundle}": b.bundle()}), trust.Origin)
+	for _, v := range trust.Variables(b.bundle()) {
+		b.export(v.Name, v.Value, trust.Origin)
 	}
 }
 
@@ -84,7 +79,7 @@ func (b *builder) trustScript(anchors []string, needed bool, origin machine.Orig
 		Prefix, Keep, Dir, Link, Cfn, CfnDir string
 	}{
 		target.LinuxTrust, anchors, needed,
-		anchorPrefix, strings.Join(keep, " | "), target.StagedAnchors, bundleLink, target.CfnOverride, path.Dir(target.CfnOverride),
+		anchorPrefix, strings.Join(keep, " | "), target.StagedAnchors, target.BundleLink, target.CfnOverride, path.Dir(target.CfnOverride),
 	}), origin)
 	script.Mode = 0o755
 	return script
@@ -105,5 +100,5 @@ func (b *builder) bundle() string {
 	if store := b.node.OS.Trust; store != nil {
 		return store.Bundle
 	}
-	return bundleLink
+	return target.BundleLink
 }

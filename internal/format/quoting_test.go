@@ -71,7 +71,7 @@ func TestTextSurvivesAUnit(t *testing.T) {
 func TestTextSurvivesTheShell(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		word, body := line.Draw(t, "word"), line.Draw(t, "one")+"\n"+line.Draw(t, "two")+"\n"
-		script := heredoc("sh", "KINDLING", "printf %s "+machine.Shell(word)+"\n"+heredoc("cat", "EOF", body))
+		script := Heredoc("sh", "KINDLING", "printf %s "+machine.Shell(word)+"\n"+Heredoc("cat", "EOF", body))
 		if got := sh(t, script); got != word+body {
 			t.Fatalf("got %q", got)
 		}

@@ -13,8 +13,8 @@ import (
 // of it is POSIX and may run twice. Contents only ever travel in here-documents,
 // which set -x does not trace.
 
-// heredoc feeds a command text that ends in a line break.
-func heredoc(command, word, body string) string {
+// Heredoc feeds a command text that ends in a line break.
+func Heredoc(command, word, body string) string {
 	for strings.Contains(body, word) {
 		word += "_"
 	}
@@ -55,7 +55,7 @@ func lines(commands []string) string { return strings.Join(append(commands, ""),
 func putCommands(m *machine.Machine, early bool) string {
 	script := lines(directoryCommands(m, early))
 	for _, e := range entries(m, machine.File, early) {
-		script += "\n" + heredoc(fmt.Sprintf("put %s %04o %s", machine.Shell(e.Path), e.Mode, owner(e)), "EOF", e.Contents)
+		script += "\n" + Heredoc(fmt.Sprintf("put %s %04o %s", machine.Shell(e.Path), e.Mode, owner(e)), "EOF", e.Contents)
 	}
 	return script + "\n"
 }
@@ -107,5 +107,5 @@ fi
 // earlyOnce is for cloud-init's first stage, which runs at every boot and would
 // otherwise undo later changes.
 func earlyOnce(m *machine.Machine) string {
-	return heredoc("cloud-init-per instance kindling sh", "KINDLING", prelude()+earlyCommands(m))
+	return Heredoc("cloud-init-per instance kindling sh", "KINDLING", prelude()+earlyCommands(m))
 }

@@ -47,6 +47,15 @@ var BundleVariables = []string{
 // variable names one.
 const CfnOverride = "/etc/cfn/ca-override.pem"
 
+// BundleLink leads to the bundle on a system whose trust store is only known at boot.
+const BundleLink = "/etc/kindling/ca-bundle.pem"
+
+// Profile exports a rendered config's variables.
+const Profile = "/etc/profile.d/kindling.sh"
+
+// RootCachers are the daemons that read the roots and the proxy only when they start.
+var RootCachers = []string{"containerd.service", "docker.service"}
+
 // TrustLock keeps two updates of the trust store from running at once.
 const TrustLock = "/run/kindling-trust.lock"
 
