@@ -51,6 +51,8 @@ var commands = []func(*app) *cobra.Command{
 	(*app).renderCommand,
 	(*app).schemaCommand,
 	(*app).terraformCommand,
+	(*app).userdataCommand,
+	(*app).cfnCommand,
 	(*app).pkiCommand,
 }
 
