@@ -38,7 +38,7 @@ type List struct {
 // be given, and new lines then become new items where they can.
 func (s *Scalar) Spell(edits []Edit, list List) (spelled []Edit) {
 	edits = Distinct(edits)
-	if slices.ContainsFunc(edits, func(e Edit) bool { return !s.holds(e.Text) }) {
+	if slices.ContainsFunc(edits, s.cannotHold) {
 		return s.requote(edits)
 	}
 	for _, e := range edits {
@@ -61,14 +61,15 @@ func (s *Scalar) Spell(edits []Edit, list List) (spelled []Edit) {
 	return spelled
 }
 
-func (s *Scalar) holds(text string) bool {
+func (s *Scalar) cannotHold(e Edit) bool {
 	switch s.style {
 	case 0:
-		return plainText.MatchString(text)
+		return !plainText.MatchString(e.Text)
 	case yaml.SingleQuotedStyle:
-		return !lostInFolding.MatchString(text)
+		return strings.Contains(e.Text, "\n") && lostInFolding.MatchString(s.doc.Text[e.Start-1:e.Start]+e.Text+s.doc.Text[e.End:e.End+1])
+	default:
+		return false
 	}
-	return true
 }
 
 func escapeLines(lines []string, lineBreak string) string {

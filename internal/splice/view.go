@@ -102,7 +102,16 @@ func (b *viewBuilder) hole(end int) {
 	b.holes++
 }
 
+// settle puts the end of a line behind whatever was left out of that line.
+func (b *viewBuilder) settle(at int) {
+	last := &b.after[len(b.after)-1]
+	if at < len(b.source) && strings.ContainsAny(b.source[at:at+1], "\r\n") && !strings.ContainsAny(b.source[*last:at], "\r\n") {
+		*last = at
+	}
+}
+
 func (b *viewBuilder) copy(start, end int) {
+	b.settle(start)
 	for start < end {
 		rest := b.source[start:end]
 		r, size := utf8.DecodeRuneInString(rest)
@@ -110,10 +119,6 @@ func (b *viewBuilder) copy(start, end int) {
 		case r == '\r' || r == '\n':
 			if strings.HasPrefix(rest, "\r\n") {
 				size = 2
-			}
-			// The end of a line is behind whatever was left out of it.
-			if last := &b.after[len(b.after)-1]; !strings.ContainsAny(b.source[*last:start], "\r\n") {
-				*last = start
 			}
 			b.emit("\n", start+size)
 		case b.json && strings.HasPrefix(rest, `\\`):

@@ -40,9 +40,17 @@ func nodeIn(text string) string {
 	return ""
 }
 
-// removeBlocks deletes the blocks of a script or cloud-config. One right below a
-// #! line of its own belongs to a script that this one only writes out.
-func removeBlocks(text string) (r Result) {
+// removeFromScript finds a block where it was put, or where it has been pushed
+// since. One in a here-document, or below another #! line, is another script's.
+func removeFromScript(script string) Result {
+	top := len(pythonTop.FindString(script))
+	return removeBlocks(script, func(start int) bool {
+		return start <= top || !strings.Contains(script[:start], "<<") && !strings.Contains(script[splice.LineStart(script, start):start], shebang)
+	})
+}
+
+// removeBlocks deletes each block that is the text's own, by the line break before it.
+func removeBlocks(text string, isOwn func(start int) bool) (r Result) {
 	markers := markerLine.FindAllStringSubmatchIndex(text, -1)
 	isBegin := func(i int) bool { return markers[i][2] >= 0 }
 	for i := 0; i < len(markers); i += 2 {
@@ -52,8 +60,7 @@ func removeBlocks(text string) (r Result) {
 				"has one of the lines %q and %q without the other", beginMarker, endMarker)
 		}
 		start, end := max(begin[0]-1, 0), markers[i+1][1]
-		above := splice.LineStart(text, start)
-		if above > 0 && strings.Contains(text[above:start], shebang) {
+		if !isOwn(start) {
 			continue
 		}
 		if text[:start] == shebang+relayShell && strings.HasSuffix(text[:end], relayEnd) && strings.HasPrefix(text[end:], "\n"+shebang) {

@@ -24,36 +24,53 @@ const flowItem = `"` + beginMarker + `\\n(?:[^"\\]|\\.)*?` + endMarker + `"`
 
 var (
 	flowItems   = regexp.MustCompile(`"` + bootcmd + `": \[` + flowItem + `\], |` + flowItem + `, `)
-	onlyHoles   = regexp.MustCompile(`(?m)^( *)[\x{e000}-\x{efff}]+ *$`)
+	onlyHoles   = regexp.MustCompile(`(?m)^ *[\x{e000}-\x{efff}]+ *$`)
 	commandKeys = regexp.MustCompile(bootcmd + "|" + runcmd)
 )
+
+// parseCloudConfig leaves out each line that is all substitution, since it may be any YAML.
+func parseCloudConfig(config string) []*splice.Doc {
+	return splice.Parse(onlyHoles.ReplaceAllStringFunc(config, func(line string) string { return strings.Repeat(" ", len(line)) }))
+}
+
+// removeFromCloudConfig spares the blocks in files that the config writes.
+func removeFromCloudConfig(config string) Result {
+	if !strings.Contains(config, beginMarker) && !strings.Contains(config, endMarker) {
+		return Result{}
+	}
+	doc := parseCloudConfig(config)[0]
+	isOwn := func(offset int) bool {
+		return !slices.ContainsFunc(source.Items(doc.Root, "write_files"), func(file *yaml.Node) bool {
+			return doc.Source(doc.Start(file)) < offset && offset < doc.Source(doc.End(file))
+		})
+	}
+	r := removeBlocks(config, isOwn)
+	for _, item := range flowItems.FindAllStringIndex(config, -1) {
+		if isOwn(item[0]) {
+			r.add(Result{Edits: []splice.Edit{splice.Delete(item[0], item[1])}, Node: nodeIn(config[item[0]:item[1]])})
+		}
+	}
+	return r
+}
 
 func (p *patcher) cloudConfig(config string, as role) (r Result) {
 	switch {
 	case p.removing():
-		r = removeBlocks(config)
-		for _, item := range flowItems.FindAllStringIndex(config, -1) {
-			r.add(Result{Edits: []splice.Edit{splice.Delete(item[0], item[1])}, Node: nodeIn(config[item[0]:item[1]])})
-		}
-		return r
+		return removeFromCloudConfig(config)
 	case !as.installs && !commandKeys.MatchString(config):
 		return r
 	case !p.payload.runsScripts():
 		return p.cannot("remove it, or make it an Ignition config", "is for cloud-init, which %s does not have", p.payload.Node.OS.Name)
 	}
 
-	// A line that is all substitution may be any YAML, and is no obstacle to the rest.
-	parse := func(config string) []*splice.Doc {
-		return splice.Parse(onlyHoles.ReplaceAllStringFunc(config, func(line string) string { return strings.Repeat(" ", len(line)) }))
-	}
-	for _, doc := range parse(config) {
+	for _, doc := range parseCloudConfig(config) {
 		if why := obstacle(doc); why != "" {
 			return p.cannot("correct it, or move its commands into a script", "is a cloud-config %s", why)
 		}
 		r.Edits = append(r.Edits, doc.Edits(p.firstItems(doc, as)...)...)
 	}
 	r.Edits = splice.Distinct(r.Edits)
-	if slices.ContainsFunc(parse(splice.Apply(config, r.Edits)), func(doc *splice.Doc) bool { return !p.leads(doc, as) }) {
+	if slices.ContainsFunc(parseCloudConfig(splice.Apply(config, r.Edits)), func(doc *splice.Doc) bool { return !p.leads(doc, as) }) {
 		return p.cannot("write bootcmd and runcmd as plain lists, outside any alias or conditional", "is a cloud-config whose commands cannot be given a first one")
 	}
 	return r
@@ -63,7 +80,7 @@ func (p *patcher) cloudConfig(config string, as role) (r Result) {
 func obstacle(doc *splice.Doc) string {
 	for _, found := range doc.Findings {
 		if found.Code != problem.DuplicateKey.Code || commandKeys.MatchString(found.Message) {
-			return "in which " + strings.TrimPrefix(splice.Fill(found.Message, "…"), "this is ")
+			return "that cannot be read: " + splice.Fill(found.Message, "…")
 		}
 	}
 	if doc.Root.Kind != yaml.MappingNode {

@@ -51,7 +51,7 @@ func parseIgnition(config string) (doc *splice.Doc, settings *yaml.Node) {
 
 func (p *patcher) ignition(config string) Result {
 	doc, settings := parseIgnition(config)
-	version := source.Text(settings, "version")
+	version, replacement := source.Text(settings, "version"), source.Get(settings, "config", "replace", "source")
 	switch {
 	case doc.Root == nil:
 		return p.cannot("correct the JSON", "is an Ignition config that cannot be parsed")
@@ -59,7 +59,7 @@ func (p *patcher) ignition(config string) Result {
 		return removeMerged(doc, settings)
 	case !version3.MatchString(version):
 		return p.cannot("convert it to version 3", "is an Ignition config of version %s", source.Quote(splice.Fill(version, "…")))
-	case source.Text(settings, "config", "replace", "source") != "":
+	case replacement != nil && replacement.Tag != "!!null":
 		return p.cannot("patch that one instead; to fetch it, Ignition needs the CAs under security.tls here", "is an Ignition config that replaces itself with another")
 	}
 

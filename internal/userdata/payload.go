@@ -150,12 +150,11 @@ func (p *Payload) install(as role) string {
 		}
 	}
 	plain := format.Heredoc(shell, "KINDLING", script)
-	packed := format.Heredoc("base64 -d", "KINDLING", format.Base64Lines(format.Gzip([]byte(script))))
-	packed = strings.Replace(packed, "\n", " | gzip -d | "+shell+"\n", 1)
-	if !isInert(plain) || p.Limit > 0 && p.beside+len(plain)+slack > p.Limit && len(packed) < len(plain) {
-		return packed
+	if isInert(plain) && (p.Limit == 0 || p.beside+len(plain)+slack <= p.Limit) {
+		return plain
 	}
-	return plain
+	packed := format.Heredoc("base64 -d", "KINDLING", format.Base64Lines(format.Gzip([]byte(script))))
+	return strings.Replace(packed, "\n", " | gzip -d | "+shell+"\n", 1)
 }
 
 // export returns the command that sets the variables. It keeps a proxy's password

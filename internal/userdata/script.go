@@ -39,7 +39,7 @@ func language(line string) string {
 
 func (p *patcher) script(script string, as role) Result {
 	if p.removing() {
-		return removeBlocks(script)
+		return removeFromScript(script)
 	}
 	if !strings.HasPrefix(script, shebang) {
 		return p.cannot("move #! to the very start", "has white space before its #! line, so it never runs")
@@ -66,7 +66,7 @@ func (p *patcher) script(script string, as role) Result {
 	if i := strings.IndexAny(line, " \t"); i >= 0 {
 		words = []string{line[:i], strings.ReplaceAll(strings.TrimSpace(line[i:]), "\t", " ")}
 	}
-	relay := text.Fill("userdata-relay.sh", struct{ Commands, End, Interpreter string }{p.payload.commands(as), endMarker, machine.Shell(words...)})
+	relay := text.Fill("userdata-relay.sh", struct{ Commands, Interpreter string }{p.payload.commands(as), machine.Shell(words...)})
 	return edit(splice.Insert(len(shebang), relayShell+block(relay)+"\n"+shebang))
 }
 
@@ -95,7 +95,7 @@ func (p *patcher) boothook(hook string, as role) Result {
 	case strings.HasPrefix(hook[start:], shebang):
 		return p.script(hook[start:], as).within(start)
 	case p.removing():
-		return removeBlocks(hook)
+		return removeFromScript(hook)
 	case strings.IndexFunc(hook[start:], splice.IsHole) == 0:
 		return p.cannot("start it with a #! line", "starts with text that is not known here")
 	case !hasHeader(hook, boothookHeader):

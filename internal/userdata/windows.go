@@ -34,7 +34,7 @@ func isWindows(text string) bool {
 // windows has the batch script install trust, if there is one, since it runs before the PowerShell.
 func (p *patcher) windows(data string) (r Result) {
 	if p.removing() {
-		return removeBlocks(data)
+		return removeBlocks(data, func(int) bool { return true })
 	}
 	if p.payload.Node != nil {
 		return p.cannot("choose a resource that runs Linux", "is for Windows, which cannot take a node's config")
@@ -87,7 +87,7 @@ func powerShellString(value string) string {
 	if value == "\n" {
 		return "$bundle"
 	}
-	return "'" + notLiteral.ReplaceAllStringFunc(value, func(character string) (out string) {
+	quoted := "'" + notLiteral.ReplaceAllStringFunc(value, func(character string) (out string) {
 		if character == "\n" {
 			return "' + $bundle + '"
 		}
@@ -96,4 +96,5 @@ func powerShellString(value string) string {
 		}
 		return out
 	}) + "'"
+	return strings.TrimSuffix(strings.ReplaceAll(quoted, " + '' + ", " + "), " + ''")
 }
