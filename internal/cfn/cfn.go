@@ -136,10 +136,9 @@ func (t *template) survey() bool {
 		}
 	}
 	for _, r := range t.resources {
-		if t.seen = append(t.seen, r.id); r.kind() == nestedStack {
-			t.stacks = append(t.stacks, r.id)
-		}
+		t.seen = append(t.seen, r.id)
 	}
+	t.stacks = append(t.stacks, t.stackIDs()...)
 	if readable && len(t.resources) == 0 {
 		t.Diags.Add(problem.Unpatchable.At(diag.Pos{File: t.file.Name}, "this file has no Resources, so it is not a CloudFormation template").
 			Fix("for user data by itself, use kindling userdata"))

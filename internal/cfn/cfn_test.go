@@ -333,6 +333,7 @@ func TestLimits(t *testing.T) {
 		{padded(16384-block, 0, ""), ""},
 		{padded(16385-block, 0, ""), "warning: the user data of Server is 16385 bytes, and the limit is 16384"},
 		{padded(16385-block, 0, "${A}"), "warning: the user data of Server is at least 16385 bytes, and the limit is 16384"},
+		{padded(16384-block, 0, "${A}"), "note: the user data of Server is at least 16384 bytes, and substitutions may take it past the limit of 16384"},
 		{padded(1, 48_000, ""), ""},
 		{padded(1, 50_000, ""), "warning: the template is now N bytes, and CloudFormation takes 51200 in a request"},
 		{padded(1, 60_000, ""), "note: the template is now N bytes, and CloudFormation takes 51200 in a request"},

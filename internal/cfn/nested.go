@@ -2,7 +2,6 @@ package cfn
 
 import (
 	"encoding/base64"
-	"maps"
 	"slices"
 	"strings"
 
@@ -57,18 +56,27 @@ func (t *template) editStack(id string, edits []splice.Edit, isRight func(resour
 	return true
 }
 
-func (t *template) setURLs() {
-	for _, id := range slices.Sorted(maps.Keys(t.TemplateURLs)) {
-		stacks, url := t.named(id), t.TemplateURLs[id]
-		if len(stacks) == 0 || stacks[0].kind() != nestedStack {
-			continue
+// stackIDs lists this template's nested stacks.
+func (t *template) stackIDs() (ids []string) {
+	for _, r := range t.resources {
+		if r.kind() == nestedStack && !slices.Contains(ids, r.id) {
+			ids = append(ids, r.id)
 		}
-		at := t.pos(stacks[0].place(stacks[0].key))
-		if t.editStack(id, t.redirect(stacks[0], url), func(r resource) bool { return r.url() == url && r.savedURL() != "" }) {
-			t.Done = append(t.Done, at.String()+": "+id+" points at "+source.Mask(url))
-		} else {
+	}
+	return ids
+}
+
+func (t *template) setURLs() {
+	for _, id := range t.stackIDs() {
+		r := t.named(id)[0]
+		at := t.pos(r.place(r.key))
+		url, given := t.TemplateURLs[id]
+		switch {
+		case given && !t.editStack(id, t.redirect(r, url), func(r resource) bool { return r.url() == url && r.savedURL() != "" }):
 			t.Diags.Add(problem.ResourceUnknown.At(at, "%s has no %s that can be replaced by itself", id, urlKey).
 				Fix("write %s and any Metadata out in the resource, outside any alias or Jinja conditional", urlKey))
+		case given || r.savedURL() != "" && t.selects(r):
+			t.Done = append(t.Done, at.String()+": "+id+" points at "+source.Mask(t.named(id)[0].url()))
 		}
 	}
 }
@@ -97,12 +105,11 @@ func (t *template) redirect(r resource, url string) []splice.Edit {
 }
 
 func (t *template) restoreURLs() {
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(t.stacks))) {
-		stacks := t.named(id)
-		if len(stacks) == 0 || stacks[0].savedURL() == "" || !t.selects(stacks[0]) {
+	for _, id := range t.stackIDs() {
+		r := t.named(id)[0]
+		if r.savedURL() == "" || !t.selects(r) {
 			continue
 		}
-		r := stacks[0]
 		if !t.editStack(id, r.restore(), func(r resource) bool { return r.savedURL() == "" }) {
 			t.Diags.Add(problem.BlockDamaged.At(t.pos(r.place(r.key)), "the saved %s of %s no longer fits the template", urlKey, id).
 				Fix("decode the base64 under %s in its Metadata, and put it back by hand", savedURLKey))

@@ -48,7 +48,7 @@ gets a warning, and does not stop the rest.`,
 			return err
 		}
 		a.diags.Add(job.Unmatched(diag.Pos{File: p.files[0].name})...)
-		return p.finish("if it is in nested stacks, patch their templates and point at the copies with --template-url")
+		return p.finish("see any warnings; for a nested stack, patch its own template and point at the copy with --template-url")
 	}
 	return command
 }

@@ -25,7 +25,7 @@ gzipped or base64. Without --ca or --spec, the block only sets the variables.`,
 		if err := p.each(args, func(name string, data []byte) userdata.Report { return userdata.Patch(name, data, payload) }); err != nil {
 			return err
 		}
-		return p.finish("correct what is reported above")
+		return p.finish("do what the warning says")
 	}
 	return command
 }

@@ -133,7 +133,7 @@ func (p *patching) write() error {
 	toFolder := !p.inPlace && (len(p.files) > 1 || err == nil && info.IsDir() || os.IsPathSeparator(p.output[len(p.output)-1]))
 	var files []safefile.File
 	for _, f := range p.files {
-		file := safefile.File{Path: p.output, Data: f.Data, Mode: p.mode(f)}
+		file := safefile.File{Path: p.output, Data: f.Data}
 		switch {
 		case p.inPlace && !f.changed():
 			continue
@@ -156,6 +156,7 @@ func (p *patching) write() error {
 		if slices.ContainsFunc(files, func(other safefile.File) bool { return other.Path == file.Path && !bytes.Equal(other.Data, file.Data) }) {
 			return usageError("two templates would be written to " + file.Path + "; use --in-place, or patch them one at a time")
 		}
+		file.Mode = p.mode(file.Path, f.path)
 		files = append(files, file)
 	}
 	if toFolder {
@@ -166,17 +167,18 @@ func (p *patching) write() error {
 	return safefile.Replace(files...)
 }
 
-// mode lets nobody read the result who could not read the input, and only its owner read keys.
-func (p *patching) mode(f patchedFile) fs.FileMode {
-	const private = 0o700
-	info, err := os.Stat(f.path)
-	switch {
-	case err != nil || f.path == "-":
-		return 0o600
-	case p.keys:
-		return info.Mode().Perm() & private
+// mode is that of the file that is replaced, or else of the input. Keys are for their owner alone.
+func (p *patching) mode(output, input string) fs.FileMode {
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(output); err == nil {
+		mode = info.Mode().Perm()
+	} else if info, err := os.Stat(input); err == nil && input != "-" {
+		mode |= info.Mode().Perm()
 	}
-	return info.Mode().Perm()
+	if p.keys {
+		return mode & 0o700
+	}
+	return mode
 }
 
 func sameFile(a, b string) bool {

@@ -130,7 +130,7 @@ func (b *viewBuilder) copy(start, end int) {
 		case b.json && isSurrogateEscape(rest):
 			size = len(`\ud800`)
 			b.hole(start + size)
-		case r != '\t' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp), r >= utf8.RuneError && r <= 0xffff:
+		case r != '\t' && unicode.IsControl(r), r == '\u2028', r == '\u2029', r >= utf8.RuneError && r <= 0xffff:
 			b.hole(start + size)
 		default:
 			b.emit(rest[:size], start+size)

@@ -101,6 +101,10 @@ func (r *Report) Measure(p *Payload, pos diag.Pos, subject string, forms ...stri
 		}
 		r.Diags.Add(warning.Fix("give only the CAs that your network uses, or bake them into the image and patch without --ca"))
 	}
+	if bound != "" && size <= p.Limit && size > p.Limit*3/4 {
+		r.Diags.Add(problem.Unknowable.At(pos, "%s, and substitutions may take it past the limit of %d", summary, p.Limit).
+			Fix("check that their values come to no more than %d bytes", p.Limit-size))
+	}
 	if bound != "" {
 		summary += " (a lower bound: substitutions add to it)"
 	}

@@ -96,7 +96,7 @@ func (p *patcher) boothook(hook string, as role) Result {
 		return p.script(hook[start:], as).within(start)
 	case p.removing():
 		return removeFromScript(hook)
-	case strings.IndexFunc(hook[start:], splice.IsHole) == 0:
+	case startsUnknown(hook[start:]):
 		return p.cannot("start it with a #! line", "starts with text that is not known here")
 	case !hasHeader(hook, boothookHeader):
 		return edit(splice.Insert(0, strings.TrimPrefix(block(p.payload.commands(as)), "\n")+ownBreak+"\n"))

@@ -107,7 +107,7 @@ var closedHeaders = []struct{ header, cause, fix string }{
 	{"#cloud-config-archive", "is a cloud-config archive", "write it as a MIME document"},
 	{"#cloud-config-jsonp", "is a JSON patch of a cloud-config", "write it as a cloud-config"},
 	{"#part-handler", "is a part handler", "put it in a MIME document, beside the parts that it handles"},
-	{"version:", "is a list of tasks for EC2Launch", "write it as a <powershell> script"},
+	{"version: 1.", "is a list of tasks for EC2Launch", "write it as a <powershell> script"},
 	{"[settings", "is Bottlerocket's settings", "add the CAs under settings.pki"},
 }
 
@@ -115,6 +115,12 @@ var closedHeaders = []struct{ header, cause, fix string }{
 func hasHeader(text, header string) bool {
 	text = strings.TrimSpace(text)
 	return len(text) >= len(header) && strings.EqualFold(text[:len(header)], header)
+}
+
+// startsUnknown reports whether a substitution, or Jinja, may yet supply a header.
+func startsUnknown(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.IndexFunc(text, splice.IsHole) == 0 || splice.HasJinja(text[:min(2, len(text))])
 }
 
 // headerEnd returns where the first line that is not blank ends.
@@ -159,7 +165,7 @@ func (p *patcher) byHeader(text string, as role) Result {
 		return p.script(text, as)
 	case strings.TrimSpace(text) == "":
 		return p.cannot("give it a script, if only the line #!/bin/sh", "is empty")
-	case strings.IndexFunc(strings.TrimSpace(text), splice.IsHole) == 0:
+	case startsUnknown(text):
 		return p.cannot("patch the text where it comes from, with kindling userdata", "starts with text that is not known here")
 	}
 	return p.cannot("start it with a line such as #!/bin/bash, #cloud-config or <powershell>", "has no valid header, so it never runs")

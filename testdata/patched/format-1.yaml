@@ -15,10 +15,10 @@ Resources:
           sh <<'KINDLING'
           set -eu
           umask 022
-          if d=/etc/pki/ca-trust/source/anchors; [ -d $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
-          elif d=/etc/pki/trust/anchors; [ -d $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
-          elif d=/usr/local/share/ca-certificates; [ -d $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
-          else echo 'kindling: this system has no trust store; install its ca-certificates package' >&2; exit 1; fi
+          if d=/etc/pki/ca-trust/source/anchors; [ -w $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
+          elif d=/etc/pki/trust/anchors; [ -w $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
+          elif d=/usr/local/share/ca-certificates; [ -w $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
+          else echo 'kindling: this needs root and the ca-certificates package' >&2; exit 1; fi
           rm -f $d/kindling-userdata-*
           cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'
           -----BEGIN CERTIFICATE-----
@@ -54,7 +54,7 @@ Resources:
           [ -d /run/systemd/system ] || exit 0
           . /etc/profile.d/kindling-userdata.sh
           systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS
-          for s in containerd.service docker.service; do timeout 30 systemctl try-restart $s 2>/dev/null || :; done
+          timeout 60 systemctl try-restart containerd.service docker.service 2>/dev/null || :
           KINDLING
           [ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null
           # kindling:end
@@ -71,10 +71,10 @@ Resources:
             - "__import__(\"subprocess\").Popen(\"sh\", stdin=-1).communicate(b\"\"\"sh <<'KINDLING'\n"
             - "set -eu\n"
             - "umask 022\n"
-            - "if d=/etc/pki/ca-trust/source/anchors; [ -d $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'\n"
-            - "elif d=/etc/pki/trust/anchors; [ -d $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'\n"
-            - "elif d=/usr/local/share/ca-certificates; [ -d $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'\n"
-            - "else echo 'kindling: this system has no trust store; install its ca-certificates package' >&2; exit 1; fi\n"
+            - "if d=/etc/pki/ca-trust/source/anchors; [ -w $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'\n"
+            - "elif d=/etc/pki/trust/anchors; [ -w $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'\n"
+            - "elif d=/usr/local/share/ca-certificates; [ -w $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'\n"
+            - "else echo 'kindling: this needs root and the ca-certificates package' >&2; exit 1; fi\n"
             - "rm -f $d/kindling-userdata-*\n"
             - "cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'\n"
             - "-----BEGIN CERTIFICATE-----\n"
@@ -110,7 +110,7 @@ Resources:
             - "[ -d /run/systemd/system ] || exit 0\n"
             - ". /etc/profile.d/kindling-userdata.sh\n"
             - "systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS\n"
-            - "for s in containerd.service docker.service; do timeout 30 systemctl try-restart $s 2>/dev/null || :; done\n"
+            - "timeout 60 systemctl try-restart containerd.service docker.service 2>/dev/null || :\n"
             - "KINDLING\n"
             - "\"\"\")\n"
             - "__import__(\"os\").environ.update(v.split(\"=\", 1) for v in __import__(\"subprocess\").check_output([\"/bin/sh\", \"-c\", \"[ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null; env\"], env={}, universal_newlines=True).splitlines() if v.split(\"=\")[0] not in (\"_\", \"PWD\", \"SHLVL\"))\n"
@@ -128,10 +128,10 @@ Resources:
         sh <<'KINDLING'
         set -eu
         umask 022
-        if d=/etc/pki/ca-trust/source/anchors; [ -d $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
-        elif d=/etc/pki/trust/anchors; [ -d $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
-        elif d=/usr/local/share/ca-certificates; [ -d $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
-        else echo 'kindling: this system has no trust store; install its ca-certificates package' >&2; exit 1; fi
+        if d=/etc/pki/ca-trust/source/anchors; [ -w $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
+        elif d=/etc/pki/trust/anchors; [ -w $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
+        elif d=/usr/local/share/ca-certificates; [ -w $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
+        else echo 'kindling: this needs root and the ca-certificates package' >&2; exit 1; fi
         rm -f $d/kindling-userdata-*
         cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'
         -----BEGIN CERTIFICATE-----
@@ -167,7 +167,7 @@ Resources:
         [ -d /run/systemd/system ] || exit 0
         . /etc/profile.d/kindling-userdata.sh
         systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS
-        for s in containerd.service docker.service; do timeout 30 systemctl try-restart $s 2>/dev/null || :; done
+        timeout 60 systemctl try-restart containerd.service docker.service 2>/dev/null || :
         KINDLING
         [ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null
         kindling_script=$(mktemp) || exit
@@ -196,10 +196,10 @@ Resources:
           sh <<'KINDLING'
           set -eu
           umask 022
-          if d=/etc/pki/ca-trust/source/anchors; [ -d $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
-          elif d=/etc/pki/trust/anchors; [ -d $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
-          elif d=/usr/local/share/ca-certificates; [ -d $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
-          else echo 'kindling: this system has no trust store; install its ca-certificates package' >&2; exit 1; fi
+          if d=/etc/pki/ca-trust/source/anchors; [ -w $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'
+          elif d=/etc/pki/trust/anchors; [ -w $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'
+          elif d=/usr/local/share/ca-certificates; [ -w $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'
+          else echo 'kindling: this needs root and the ca-certificates package' >&2; exit 1; fi
           rm -f $d/kindling-userdata-*
           cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'
           -----BEGIN CERTIFICATE-----
@@ -235,7 +235,7 @@ Resources:
           [ -d /run/systemd/system ] || exit 0
           . /etc/profile.d/kindling-userdata.sh
           systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS
-          for s in containerd.service docker.service; do timeout 30 systemctl try-restart $s 2>/dev/null || :; done
+          timeout 60 systemctl try-restart containerd.service docker.service 2>/dev/null || :
           KINDLING
           [ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null
           # kindling:end
@@ -254,7 +254,7 @@ Resources:
     Type: AWS::EC2::Instance
     Properties:
       ImageId: !Ref Image
-      UserData: !Base64 "#cloud-config\U0000000a# kindling:begin\nbootcmd:\n  - |\n    sh <<'KINDLING'\n    set -eu\n    umask 022\n    if d=/etc/pki/ca-trust/source/anchors; [ -d $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'\n    elif d=/etc/pki/trust/anchors; [ -d $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'\n    elif d=/usr/local/share/ca-certificates; [ -d $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'\n    else echo 'kindling: this system has no trust store; install its ca-certificates package' >&2; exit 1; fi\n    rm -f $d/kindling-userdata-*\n    cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'\n    -----BEGIN CERTIFICATE-----\n    MIIB0zCCAXmgAwIBAgIUOaPoAwSVLEiYZVNo9k7blFQJIDowCgYIKoZIzj0EAwIw\n    NjEVMBMGA1UECgwMRXhhbXBsZSBDb3JwMR0wGwYDVQQDDBRFeGFtcGxlIENvcnAg\n    Um9vdCBDQTAgFw0yNjEyMjUxNDEwNTdaGA8yMTI2MTIwMTE0MTA1N1owNjEVMBMG\n    A1UECgwMRXhhbXBsZSBDb3JwMR0wGwYDVQQDDBRFeGFtcGxlIENvcnAgUm9vdCBD\n    QTBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABIYQW7n0kxnbyE+zLLVQYo9xX56V\n    MeKMOYRDAthnovSLnSn1THRZvtc0sMlqYkmv46MspfEO1S5QHo0rsdddQi6jYzBh\n    MB0GA1UdDgQWBBT8cXOZpcSZeHmBdZAmkfcJWvdIyjAfBgNVHSMEGDAWgBT8cXOZ\n    pcSZeHmBdZAmkfcJWvdIyjAPBgNVHRMBAf8EBTADAQH/MA4GA1UdDwEB/wQEAwIB\n    BjAKBggqhkjOPQQDAgNIADBFAiB/eQtZwma35Bx/RsZOeQPh0ROI1oEZK2TVTFlQ\n    VDKGpAIhALN42eB9MmoyraElsLdL399Omrgz6jz8eetbqow/oYfo\n    -----END CERTIFICATE-----\n    EOF\n    $u </dev/null\n    mkdir -p /etc/kindling /etc/cfn /etc/profile.d /etc/systemd/system.conf.d\n    ln -sf $b /etc/kindling/ca-bundle.pem\n    [ -e /etc/cfn/ca-override.pem ] || ln -sf $b /etc/cfn/ca-override.pem\n    cat >/etc/profile.d/kindling-userdata.sh <<'EOF'\n    export PIP_CERT=/etc/kindling/ca-bundle.pem\n    export SSL_CERT_FILE=/etc/kindling/ca-bundle.pem\n    export REQUESTS_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export CURL_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export AWS_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export GIT_SSL_CAINFO=/etc/kindling/ca-bundle.pem\n    export NODE_EXTRA_CA_CERTS=/etc/kindling/ca-bundle.pem\n    EOF\n    cat >/etc/systemd/system.conf.d/kindling-userdata.conf <<'EOF'\n    [Manager]\n    DefaultEnvironment=PIP_CERT=/etc/kindling/ca-bundle.pem SSL_CERT_FILE=/etc/kindling/ca-bundle.pem REQUESTS_CA_BUNDLE=/etc/kindling/ca-bundle.pem CURL_CA_BUNDLE=/etc/kindling/ca-bundle.pem AWS_CA_BUNDLE=/etc/kindling/ca-bundle.pem GIT_SSL_CAINFO=/etc/kindling/ca-bundle.pem NODE_EXTRA_CA_CERTS=/etc/kindling/ca-bundle.pem\n    EOF\n    [ -d /run/systemd/system ] || exit 0\n    . /etc/profile.d/kindling-userdata.sh\n    systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS\n    for s in containerd.service docker.service; do timeout 30 systemctl try-restart $s 2>/dev/null || :; done\n    KINDLING\n    [ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null\n# kindling:end"
+      UserData: !Base64 "#cloud-config\U0000000a# kindling:begin\nbootcmd:\n  - |\n    sh <<'KINDLING'\n    set -eu\n    umask 022\n    if d=/etc/pki/ca-trust/source/anchors; [ -w $d ]; then b=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem s=.pem u='/usr/bin/update-ca-trust extract'\n    elif d=/etc/pki/trust/anchors; [ -w $d ]; then b=/etc/ssl/ca-bundle.pem s=.pem u='/usr/sbin/update-ca-certificates'\n    elif d=/usr/local/share/ca-certificates; [ -w $d ]; then b=/etc/ssl/certs/ca-certificates.crt s=.crt u='/usr/sbin/update-ca-certificates'\n    else echo 'kindling: this needs root and the ca-certificates package' >&2; exit 1; fi\n    rm -f $d/kindling-userdata-*\n    cat >$d/kindling-userdata-6bf8e950fcb8e7c5$s <<'EOF'\n    -----BEGIN CERTIFICATE-----\n    MIIB0zCCAXmgAwIBAgIUOaPoAwSVLEiYZVNo9k7blFQJIDowCgYIKoZIzj0EAwIw\n    NjEVMBMGA1UECgwMRXhhbXBsZSBDb3JwMR0wGwYDVQQDDBRFeGFtcGxlIENvcnAg\n    Um9vdCBDQTAgFw0yNjEyMjUxNDEwNTdaGA8yMTI2MTIwMTE0MTA1N1owNjEVMBMG\n    A1UECgwMRXhhbXBsZSBDb3JwMR0wGwYDVQQDDBRFeGFtcGxlIENvcnAgUm9vdCBD\n    QTBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABIYQW7n0kxnbyE+zLLVQYo9xX56V\n    MeKMOYRDAthnovSLnSn1THRZvtc0sMlqYkmv46MspfEO1S5QHo0rsdddQi6jYzBh\n    MB0GA1UdDgQWBBT8cXOZpcSZeHmBdZAmkfcJWvdIyjAfBgNVHSMEGDAWgBT8cXOZ\n    pcSZeHmBdZAmkfcJWvdIyjAPBgNVHRMBAf8EBTADAQH/MA4GA1UdDwEB/wQEAwIB\n    BjAKBggqhkjOPQQDAgNIADBFAiB/eQtZwma35Bx/RsZOeQPh0ROI1oEZK2TVTFlQ\n    VDKGpAIhALN42eB9MmoyraElsLdL399Omrgz6jz8eetbqow/oYfo\n    -----END CERTIFICATE-----\n    EOF\n    $u </dev/null\n    mkdir -p /etc/kindling /etc/cfn /etc/profile.d /etc/systemd/system.conf.d\n    ln -sf $b /etc/kindling/ca-bundle.pem\n    [ -e /etc/cfn/ca-override.pem ] || ln -sf $b /etc/cfn/ca-override.pem\n    cat >/etc/profile.d/kindling-userdata.sh <<'EOF'\n    export PIP_CERT=/etc/kindling/ca-bundle.pem\n    export SSL_CERT_FILE=/etc/kindling/ca-bundle.pem\n    export REQUESTS_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export CURL_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export AWS_CA_BUNDLE=/etc/kindling/ca-bundle.pem\n    export GIT_SSL_CAINFO=/etc/kindling/ca-bundle.pem\n    export NODE_EXTRA_CA_CERTS=/etc/kindling/ca-bundle.pem\n    EOF\n    cat >/etc/systemd/system.conf.d/kindling-userdata.conf <<'EOF'\n    [Manager]\n    DefaultEnvironment=PIP_CERT=/etc/kindling/ca-bundle.pem SSL_CERT_FILE=/etc/kindling/ca-bundle.pem REQUESTS_CA_BUNDLE=/etc/kindling/ca-bundle.pem CURL_CA_BUNDLE=/etc/kindling/ca-bundle.pem AWS_CA_BUNDLE=/etc/kindling/ca-bundle.pem GIT_SSL_CAINFO=/etc/kindling/ca-bundle.pem NODE_EXTRA_CA_CERTS=/etc/kindling/ca-bundle.pem\n    EOF\n    [ -d /run/systemd/system ] || exit 0\n    . /etc/profile.d/kindling-userdata.sh\n    systemctl import-environment PIP_CERT SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE AWS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS\n    timeout 60 systemctl try-restart containerd.service docker.service 2>/dev/null || :\n    KINDLING\n    [ ! -r /etc/profile.d/kindling-userdata.sh ] || . /etc/profile.d/kindling-userdata.sh 2>/dev/null\n# kindling:end"
   Windows:
     Type: AWS::EC2::Instance
     Properties:
@@ -264,7 +264,7 @@ Resources:
     Type: AWS::EC2::Instance
     Properties:
       ImageId: !Ref Image
-      UserData: !Base64 '{"ignition": {"config":{"merge":[{"compression":"gzip","source":"data:application/json;kindling=config;base64,H4sIAAAAAAAC/7RYbU/iyhd///8UpDcTk3+EHQd11cQXU9piVwF58InFmNKelpEyw84MFNz43W+mBa8ruLmrucbAdGbO7zyfnsNPiyWcaSa4dfLTmoNU+dKqVvYr2HretZQWMkjAnMYsBWWdfP9piTnITDIN1omWM9i1poEeWSfWF9DhlzHjUcp48mWmQEaBDsoK9Gxq7Vqh4Bq4VgZMiZkMwTqxzI2TXQUaEVyGGcJ0NgnUGBGMCUGYshgRHKGqg4gHOkTEm44ZIl4YlLWcKY2IV2Ah4gU8HAmpUNVGBKMD81mOzJLs518HTnGkR8ARwcPfosJCyyDUEJlDmCDi6VSVw6A8nPEohUq+hxWqOqvlDFWdHUS8mZKIeEPGzXoaBRrK/8DiFewOwhTS95Rby/AZhZRKC4X+nbzqrcAhSM1iFgYa1Ka0BVEqwsBwUaNAQsHtNdln5Aap1SZiJZR6rUWx/JQWmxz/U4k/aHcFJm7CkUAE76zTC1VpLg5TBn2pdI49CswjNzfXAWcyGArhGVc6SFOzMqLit+4ieBqE4yCBHaNy1UXkkBSUsGAGa694ihnCVBp+5fjFRt5asvJL4v8fYRoGeg32zq3DYXwExwc4DodH8DU8QGRf5SQ1VK3tuC3PWKFs/my37jcRwTW30/M9v0Z7br6PMG34vo2fajV6O0lo5ts08a9awaWgWff6wmV3/eumOB5/HaZe+5vviKyW3Pnnou8/PWKXZn6GMG0+utcNu1Gne1duLckandvRaHhrq37XdobVb1mjg7N6dudct9uOY3c8qHs6rC9S323OQ04ThOnV5Hge1Wyn3aOJl+Fl89FdNh6vFk3HzZq9KKjTo2Wj55NGz88aPRc3enSvuSeyNWuE6Ue5r1kjTNs9u2/Q7OWPerexf0wTt16rrdaZe0axT23/rn3zlePxgg+XLiL208XFdftOHC9uDw6vjUHhvNG66zhUj7iYdy94l+/1zjr9uQ6xaqQ/7saT+f5hQ01jt7XXPWifCSxVFEVtdvh492SPDISNjTEjJ2nf2HbvKLxt9adhtw9nEzvq08k4Dr/dzCN/+UhjO2len3Ubbt2hN8nqLsL0neuX+fVOw6bxkWv3qEPbZ4h4DbpfMMxcGxEvaxvX2ghT+5Ge20nyYzR+bF222w5Nmj51bI8ycw/aup9NguqBvUDE66h+C9qXI9xp+XvC7Z+T3nXPS9sI02vnvD6l/oheNPcJ2MeNiVjKwE3VRXRRPT5uTWTydPj4dASghz9Ehogn7mKxjl636WyPXbflIUwR2Z+twp54EcwR8fgsTRGmk3HEpEm2qTlfV52XQvBqL4z568epFOalXYlebxa1InpZVULB40qEME0NcVmtUnq4ndmbNwqmq2IJG3KYm6ZTkCxav31MGSUYfa2Zf4J/w3A7wi/lZFPJzeJSUaONUgKLqchr8qV/+WDc8bqW/0bRF7pu9yKne/D8C/dPiTtu+8rt9roPNfpgXzWdP0eoXXUuPk5Nbz7Buu73HnLtqd/0Wn9K3Ww57oN72+tQI4GxYPdfQhQZsun792J5WySYo41YQAd2I+BBAtKEJqYOxMEs1S6fMyn4BLhGVeeP4uQj4fHhqPhQMHwkBj7k+s97/JdGzJMzvsXnm2Vl1axghGnlnXK4vVJgWkCGOu+RJiZuy/AqFl7VjLd+3urDDf+8tf2GXbfbDNNYyLyLNE0cItiMUgHjIKOKAjlnISCCIxGOQb5s5K1alLeCbAJiZsSv4pdusVBSy2VZgtJBnqGr1osUOfbqJfTKuqhK19AcEKZmSpyICKyTfYKf783MWHjIjHkzznQxM/4z/Fl/lW4k0xp4abgsrR1RGfDvV5zp+wF3QIWSTc1UekqjqKRHUDLZy5KZhKhUo6qkRb5bcNpRpbzZLeWt7oD/VXLnIJclISPGA7ksrSxSygKmVSkW0hAyznRFBzIBvVsKeFRSIj8yLXVlwFeVwIEp8Ah4yECdcjHgNNYgT/PBpxyrFcBKkKisJ9N8TC5m3rUrStu7+5fjUEgQqvxmWFwfD7gNsZBw+qvQJTWa6UhkfPU84DXB45SFWp1uHA34926Bdj/gveUUTgUHNRJ6wDswCVihlrtg+nQJasDdBYRdExSnX4aMf1Gj0u9m+xzfL4aL+wG/CbiGyF6+EXjArV0LeDBMIVr/cMCDifkRYEs2FtJaz/fPz//7ewA/M1VQphAAAA=="}]},"version": "3.4.0"}}'
+      UserData: !Base64 '{"ignition": {"config":{"merge":[{"compression":"gzip","source":"data:application/json;kindling=config;base64,H4sIAAAAAAAC/7RXe2/iuhL//34KlCOr0lWhrmm7baX+4ZCEZsujPPpiqaqQTIJLsFnbEOiq3/3KBHo4ha7OtroIgePxzPzmGc8viyWcaSa4df7LmoFUy6VVLh2VsPW6byktZJCAocYsBWWd//hliRnITDIN1rmWU9i3JoEeWufWAejwYMR4lDKeHEwVyCjQQVGBnk6sfSsUXAPXyghTYipDsM4tc+J8X4FGBBdhijCdjgM1QgRjQhCmLEYER6jsIOKBDhHxJiOGiBcGRS2nSiPi5bIQ8QIeDoVUqGwjgtGx+S1mZkmOouWOk5P0EDgiePBbqTDXMgg1RIYIY0Q8napiGBQHUx6lUFruYYXKzmo5RWVnDxFvqiQi3oBxs55EgYbi32LxSuwewhTSj4xbY/iKQUqluUH/Dq96DzgEqVnMwkCD2kabM6UiDIwWNQwk5No22b6CG6RW2xJLodRrK/Lll6zY1vh/RfxJvysweRMOBSJ4b11eqEyXcJhCBHOAyPxLIYyygEc5VETw+5AQPAnCUZDAnjGr7CJyQnLTYM4M82H+FDOEqTR4i/GbH7y19uJbcf8XYRoGei3sg1Mng/gUzo5xHA5O4Vt4jMiRWrJUULmy5zY9Y2nRfGy36jcQwRW33fU9v0K77nIfYVr3fRu/VCr0fpzQzLdp4t80g2tBs85tzWUPvduGOBt9G6Re67vviKySPPhXoue/PGOXZn6GMG08u7d1u16lhzduJcnq7fvhcHBvq17Hdgbl71m9jbNq9uDctlqOY7c9qHo6rM5T323MQk4ThOnN+GwWVWyn1aWJl+FF49ld1J9v5g3HzRrdKKjS00W965N618/qXRfXu/SwcSiytWqE6We1r1UjTFtdu2ek2Yuf1U796IwmbrVSWa0z95Jin9r+Q+vuG8ejOR8sXETsl1rttvUgzub3xye3xqFwVW8+tB2qh1zMOjXe4Yfdy3ZvpkOs6unPh9F4dnRSV5PYbR52jluXAksVRVGLnTw/vNhDI8LGxpmRk7TubLt7Gt43e5Ow04PLsR316HgUh9/vZpG/eKaxnTRuLzt1t+rQu2R1FmH6wfHr5fF23abxqWt3qUNbl4h4dXqUK8xcGxEva5nQ2ghT+5le2Unyczh6bl63Wg5NGj51bI8ycw5aupeNg/KxPUfEa6teE1rXQ9xu+ofC7V2R7m3XS1sI01vnqjqh/pDWGkcE7LP6WCxk4KaqFtXKZ2fNsUxeTp5fTgH04KfIEPHEQyzW2es2nN256zY9hCkiR9NV2hMvghkiHp+mKcJ0PIqYNMU2MfR1Z3kr9o29MOabjxMpzIu5FG1uqoXSMI7eVqVQ8LgUIUxTw1xUq5Ie7Fb27q2B6aohwhYOc9LcBiSL1m8Y0yoJRt8q5kvwbxTulvCPdrJt5HZzKanhViuB+UQs++61f/1kwrHZr39j6Btfp1Nb8j15fs39U+a227pxO93OU4U+2TcN588lVG7atc9z07svqK763ael9dRveM0/5W40HffJve+2qUFgPNj5lyLyCtmO/Ue5vCsTDGkrF9CxXQ94kIA0qYmpA3EwTbXLZ0wKPgauUdn5ozz5THp8Ois+lQyfyYFPhf7rEV/1llX/klO+I+bbbWV1WcEI09IH7XB3p8A0FxnqFBHMxiZvi7CRCxs9432cd8ZwKz7vfb/l190+w1SzMYipQXCCzZVxA6eWi6IEpYNlkZlBKmAcZFRSIGcsNI05EuEI5MYGyato4zWz4T9zfcTUTHhjEYF1fkTw66OZ93LPmxFtypnO572/Bzfrr8KdZFoDLwwWhbWDS33+44Yz/djnDqhQsomZKC9oFBX0EAqmKlkylRAVKlQVtFju5pr2VGE57BTMoAl9/lfBnYFcFISMGA/korCyp5AFTKtCLKRhZJzpkg5kAnq/EPCooMSSZK7DpT5fVbgDE+AR8JCBuuCiz2msQV4sh5ZirFYCVkCioh5PliNuPq+uHVnYfTN/I4dCglDFd4PemtznNsRCwsU/QRfUcKojkfHVc59XBI9TFmp1sUXq8x+dXNpjn3cXE7gQHNRQ6D5vwzhguVnunOmLBag+d+cQdkymXBwMGD9Qw8Lv5vKlfJ8rHaTpY5/fBVxDZC/eAe5za98CHgxSiNZDPw/GZoDfUWU5Wuv18fX1P/8bAAu7sOtiEAAA"}]},"version": "3.4.0"}}'
   Member:
     Type: AWS::EC2::Instance
     Properties:

@@ -1,0 +1,160 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kindling-tls/kindling/e2e/kit"
+)
+
+func installed(set, program string) string {
+	return filepath.Join(os.Getenv("KINDLING_TOOLS"), set, "bin", program)
+}
+
+// lintsAlike gives cfn-lint pairs of templates, and wants nothing new in the second of each.
+func lintsAlike(t *testing.T, pairs map[string]string) {
+	t.Helper()
+	args := []string{"-W", "ignore", "testdata/lint.py"}
+	for original, patched := range pairs {
+		args = append(args, original, patched)
+	}
+	var found map[string][]string
+	kit.Must(t, json.Unmarshal([]byte(kit.Command(t, nil, installed("cfn-lint", "python"), args...)), &found))
+	for original, patched := range pairs {
+		if slices.ContainsFunc(found[original], func(f string) bool { return strings.HasPrefix(f, "E0000") }) {
+			t.Errorf("cfn-lint cannot read %s", original)
+		}
+		for _, finding := range found[patched] {
+			if !slices.Contains(found[original], finding) {
+				t.Errorf("%s: %s is new", patched, finding)
+			}
+		}
+	}
+}
+
+func TestCfnLintFindsNothingNew(t *testing.T) {
+	t.Parallel()
+	pairs := map[string]string{kit.Path("testdata/patched/original.yaml"): kit.Path("testdata/patched/format-1.yaml")}
+	out := t.TempDir() // it is all linted at once, since cfn-lint takes seconds to start
+	t.Run("the corpus is patched", func(t *testing.T) {
+		paths := kit.Corpus(t)
+		kit.Kindling(t, append([]string{
+			"cfn", "--ca", kit.Path("testdata/certs/corp.pem"), "-o", out,
+			"--template-url", "MasterServerSubstack=https://example.s3.amazonaws.com/master-server-substack.cfn.yaml",
+		}, paths...)...)
+		for _, original := range paths {
+			patched := filepath.Join(out, filepath.Base(original))
+			before, after := kit.Read(t, original), kit.Read(t, patched)
+			if !bytes.Equal(kit.Kindling(t, "cfn", patched, "--remove"), before) {
+				t.Errorf("--remove does not restore %s", original)
+			}
+			if bytes.HasPrefix(before, []byte("{%")) {
+				original, patched = renderFleets(t, before, after, patched)
+			}
+			if !bytes.Equal(before, after) {
+				pairs[original] = patched
+			}
+		}
+	})
+	lintsAlike(t, pairs)
+}
+
+// The recipe is taken from the page, and run on the real templates.
+func TestParallelClusterRecipe(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for _, path := range append(kit.Corpus(t), kit.Path("examples/corp-root.pem")) {
+		kit.Write(t, filepath.Join(dir, filepath.Base(path)), kit.Read(t, path))
+	}
+	page := string(kit.Read(t, kit.Path("docs/cloudformation.md")))
+	recipe := regexp.MustCompile("(?s)```sh\n(BUCKET=.*?)```").FindStringSubmatch(page)[1]
+	kit.Command(t, nil, "go", "build", "-C", kit.Path(), "-o", dir, "./cmd/kindling")
+	if said := kit.Command(t, nil, "sh", "-ec", `cd "$1"; PATH=$1:$PATH; `+recipe, "sh", dir); strings.Contains(said, "warning") {
+		t.Errorf("the recipe says\n%s", said)
+	}
+
+	var main struct {
+		Resources map[string]struct {
+			Properties struct{ TemplateURL json.RawMessage }
+		}
+	}
+	kit.Must(t, json.Unmarshal(kit.Read(t, dir, "patched/aws-parallelcluster.cfn.json"), &main))
+	if url := string(main.Resources["MasterServerSubstack"].Properties.TemplateURL); url != `"https://my-bucket.s3.eu-west-1.amazonaws.com/master-server-substack.cfn.yaml"` {
+		t.Errorf("the head node's stack points at %s", url)
+	}
+	for _, substack := range []string{"master-server", "compute-fleet-hit"} {
+		if text := string(kit.Read(t, dir, "patched", substack+"-substack.cfn.yaml")); strings.Count(text, "#!/bin/bash -x\n              # kindling:begin\n") != 2 {
+			t.Errorf("%s lacks a block in its boothook or its script", substack)
+		}
+	}
+}
+
+// renderFleets has the real Jinja render both, and compares their user data.
+func renderFleets(t *testing.T, before, after []byte, path string) (original, patched string) {
+	t.Helper()
+	render := func(template []byte, suffix string) (string, map[string]string) {
+		rendered := kit.Command(t, template, installed("cfn-lint", "python"), "testdata/fleet.py")
+		return kit.Write(t, path+suffix, rendered), kit.Stack{}.UserData(t, []byte(rendered))
+	}
+	original, want := render(before, ".original.yaml")
+	patched, got := render(after, ".patched.yaml")
+	if len(got) != 2 {
+		t.Errorf("there are %d launch templates for two queues", len(got))
+	}
+	for id, userData := range got {
+		if kit.WithoutBlocks(userData) != want[id] || strings.Count(userData, "BEGIN CERTIFICATE") != 1 {
+			t.Errorf("%s has\n%s", id, userData)
+		}
+	}
+	return original, patched
+}
+
+// PowerShell on Linux may only write the user's store, so that stands in for the
+// machine's. Of a batch file, only the PowerShell in it can be run here.
+func TestWindowsBlocks(t *testing.T) {
+	t.Parallel()
+	const odd = `100% "$HOME" it's {{é}} ` + "`"
+	dir := filepath.Dir(kit.Spec(t, "version: 1\nos: linux\ntrust: {cas: [certs/corp.pem], env: {ODD: '"+strings.ReplaceAll(odd, "'", "''")+"{bundle}'}}"))
+	patch := func(userData string) string {
+		patched := kit.Kindling(t, "userdata", kit.Write(t, filepath.Join(dir, "user-data"), userData), "--spec", filepath.Join(dir, "cluster.yaml"))
+		return strings.ReplaceAll(string(patched), "LocalMachine", "CurrentUser")
+	}
+	pwsh := func(home string, args ...string) string {
+		return kit.Command(t, nil, "env", append([]string{
+			"HOME=" + home, "ProgramData=" + home, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+			installed("pwsh", "pwsh"),
+		}, args...)...)
+	}
+	holdsTheCA := func(home string) (bundle string) {
+		bundle = filepath.Join(home, "kindling", "ca-bundle.pem")
+		if squeeze := strings.NewReplacer("\r", "", "\n", "").Replace; squeeze(string(kit.Read(t, bundle))) != squeeze(string(kit.Read(t, dir, "certs/corp.pem"))) {
+			t.Errorf("the bundle is %s", kit.Read(t, bundle))
+		}
+		return bundle
+	}
+
+	home := t.TempDir()
+	script := patch(`<powershell>printenv PIP_CERT ODD; "$ErrorActionPreference [$bundle]"</powershell>`)
+	script = strings.TrimSuffix(strings.TrimPrefix(script, "<powershell>"), "</powershell>")
+	got := pwsh(home, "-NoProfile", "-File", kit.Write(t, filepath.Join(home, "user.ps1"), script))
+	if bundle := holdsTheCA(home); got != bundle+"\n"+odd+bundle+"\nContinue []\n" {
+		t.Errorf("the script prints %q", got)
+	}
+
+	home = t.TempDir()
+	batch := patch("<script>\r\ndir\r\n</script>")
+	command := regexp.MustCompile(`@powershell (.*) "(.*)"`).FindStringSubmatch(batch)
+	pwsh(home, append(strings.Fields(command[1]), strings.Replace(command[2], "%~f0", kit.Write(t, filepath.Join(home, "user.cmd"), batch), 1))...)
+	bundle, settings := holdsTheCA(home), string(kit.Read(t, home, "kindling", "environment.cmd"))
+	if !strings.Contains(settings, `@set "PIP_CERT=`+bundle+"\"\n") || !strings.Contains(settings, `@set "ODD=100%% `) {
+		t.Errorf("the batch file would call\n%s", settings)
+	}
+}
