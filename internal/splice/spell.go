@@ -55,6 +55,7 @@ func (s *Scalar) Spell(edits []Edit, list List) (spelled []Edit) {
 			e.Text = lineBreaks.ReplaceAllString(strings.ReplaceAll(text, "'", "''"), "$0\n"+indent)
 		case yaml.LiteralStyle, yaml.FoldedStyle:
 			e.Text = s.blockLines(e)
+		default: // what a plain scalar can hold needs no spelling
 		}
 		spelled = append(spelled, e)
 	}

@@ -84,14 +84,19 @@ func isMIME(text string) bool {
 	return readEntity(text, 0, len(text)).mediaType() != ""
 }
 
+// showsVersion is cloud-init's test for MIME.
+func showsVersion(text string) bool {
+	const searched = 4096
+	return strings.Contains(strings.ToLower(text[:min(len(text), searched)]), "mime-version:")
+}
+
 // mime has the first boothook install trust, since boothooks run before all else.
 func (p *patcher) mime(text string) (r Result) {
-	const searched = 4096
 	document := readEntity(text, 0, len(text))
 	switch {
 	case document.mediaType() == "":
 		return p.cannot("move the first header to the very start", "has white space before its MIME headers, so cloud-init ignores all of it")
-	case !strings.Contains(strings.ToLower(text[:min(len(text), searched)]), "mime-version:"):
+	case !showsVersion(text):
 		return p.cannot("add the header MIME-Version: 1.0", "has no MIME-Version header, so cloud-init ignores all of it")
 	case !strings.HasPrefix(document.mediaType(), "multipart/"):
 		return p.part(text, document, func(bool, string) role { return role{installs: true} })
@@ -101,17 +106,13 @@ func (p *patcher) mime(text string) (r Result) {
 		return p.cannot("make the boundary in Content-Type match the lines between the parts", "is a MIME document without parts")
 	}
 
-	var sawBoothook, installed bool
-	cast := func(isBoothook bool, body string) role {
-		// Not every release of cloud-init runs a boothook that lacks #!.
-		installs := isBoothook && !sawBoothook && strings.HasPrefix(body[boothookScript(body):], shebang)
-		sawBoothook = sawBoothook || isBoothook
-		return role{installs: installs}
-	}
+	var hooked, installed bool
 	for _, part := range document.leaves(text, 0) {
 		var as role
 		patched := p.part(text, part, func(isBoothook bool, body string) role {
-			as = cast(isBoothook, body)
+			// Not every release of cloud-init runs a boothook that lacks #!.
+			as.installs = isBoothook && !hooked && strings.HasPrefix(body[boothookScript(body):], shebang)
+			hooked = hooked || isBoothook
 			return as
 		})
 		installed = installed || as.installs && len(patched.Edits) > 0
@@ -131,6 +132,9 @@ func (p *patcher) mime(text string) (r Result) {
 		// It takes over the first delimiter, and ends with one for the part that had it.
 		hook := boothookHeader + "\n" + shebang + relayShell + block(p.payload.commands(role{installs: true, everyBoot: true}))
 		r.add(edit(splice.Insert(parts[0].start-1, fmt.Sprintf("\n%s\n%s\n%s", ownPartHeaders, hook, document.delimiter()))))
+	}
+	if !p.removing() && !showsVersion(splice.Apply(text, r.Edits)) {
+		return p.cannot("add MIME-Version: 1.0 to its first headers", "has MIME-Version only in a part, which the block would push out of cloud-init's sight")
 	}
 	return r
 }

@@ -140,10 +140,8 @@ func isInert(text string) bool {
 // a here-document, which set -x does not trace.
 func (p *Payload) install(as role) string {
 	const slack = 512 // for markers, headers and the lines that export
-	shell, script := "sh", ""
-	if p.Node == nil {
-		script = p.setup(target.LinuxTrust)
-	} else {
+	shell, script := "sh", p.setup(target.LinuxTrust)
+	if p.Node != nil {
 		rendered, _ := p.Node.Render(format.Shell)   // a failure has been reported, and ends the run
 		if script = string(rendered); as.everyBoot { // which would undo later changes
 			shell = "cloud-init-per instance kindling-userdata sh"

@@ -7,6 +7,7 @@ package userdata
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/kindling-tls/kindling/internal/problem"
@@ -101,6 +102,8 @@ const (
 	jinjaHeader       = "## template: jinja"
 )
 
+var buriedHeader = regexp.MustCompile(`\A(?:(?:#.*|---)?\n)+(?:#!|#cloud-config)`)
+
 // How user data starts that is valid, and that no block can go into.
 var closedHeaders = []struct{ header, cause, fix string }{
 	{"#include", "only names other user data, which is fetched at boot", "patch the files that it names"},
@@ -167,6 +170,8 @@ func (p *patcher) byHeader(text string, as role) Result {
 		return p.cannot("give it a script, if only the line #!/bin/sh", "is empty")
 	case startsUnknown(text):
 		return p.cannot("patch the text where it comes from, with kindling userdata", "starts with text that is not known here")
+	case buriedHeader.MatchString(text):
+		return p.cannot("move the header to the very start", "has no valid header on its first line, only further down, so it never runs")
 	}
 	return p.cannot("start it with a line such as #!/bin/bash, #cloud-config or <powershell>", "has no valid header, so it never runs")
 }

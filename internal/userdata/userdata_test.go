@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"mime/multipart"
 	"net/mail"
@@ -21,6 +22,7 @@ import (
 	"github.com/kindling-tls/kindling/e2e/kit"
 	"github.com/kindling-tls/kindling/internal/format"
 	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/target"
 	"github.com/kindling-tls/kindling/internal/userdata"
 )
 
@@ -139,24 +141,26 @@ func TestPlacement(t *testing.T) {
 func TestWhatCannotBePatchedIsExplained(t *testing.T) {
 	t.Parallel()
 	for data, want := range map[string]string{
-		"":                                      "1: the user data is empty",
-		"curl":                                  "1: the user data has no valid header",
-		"\n#!/bin/sh\n":                         "1: the user data has white space before its #! line",
-		"#!\ncurl":                              "interpreter is not known",
-		"#!/bin/sh -e curl a && curl b":         "has no line break after #!",
-		"#include\nhttps://a":                   "only names other user data",
-		"#cloud-config-archive\n- a":            "is a cloud-config archive",
-		"#cloud-config\n- a":                    "is a cloud-config that is not a mapping",
-		"#cloud-config\na: [":                   "is a cloud-config that cannot be read",
-		"#cloud-config\nruncmd: a":              "whose runcmd is not a list",
-		"#cloud-config\nruncmd: []\nruncmd: []": "is already set",
-		"#cloud-config\nbootcmd: &a\n- a\nruncmd: *a":                            "cannot be given a first one",
-		"<powershell>\n# why\nparam($a)</powershell>":                            "starts with param",
-		"\n" + head + script + "#!/bin/sh":                                       "has white space before its MIME headers",
-		"Content-Type: multipart/mixed; boundary=B\n":                            "has no MIME-Version",
-		head + "--other\n":                                                       "without parts",
-		head + script + "curl":                                                   "7: the user data has a part that has no valid header",
-		head + "--=B=\nContent-Type: text/x-include-url\n\nhttps://a":            "has a part that only names other user data",
+		"":                          "1: the user data is empty",
+		"curl":                      "1: the user data has no valid header",
+		"\n#!/bin/sh\n":             "1: the user data has white space before its #! line",
+		"# why\n---\n#cloud-config": "only further down",
+		"Content-Type: multipart/mixed; boundary=\"=B=\"\n\n" + hook + "#!/bin/sh\n" + strings.Repeat("#", 3000) + "\n--=B=\nMIME-Version: 1.0\n": "only in a part",
+		"#!\ncurl":                                                    "interpreter is not known",
+		"#!/bin/sh -e curl a && curl b":                               "has no line break after #!",
+		"#include\nhttps://a":                                         "only names other user data",
+		"#cloud-config-archive\n- a":                                  "is a cloud-config archive",
+		"#cloud-config\n- a":                                          "is a cloud-config that is not a mapping",
+		"#cloud-config\na: [":                                         "is a cloud-config that cannot be read",
+		"#cloud-config\nruncmd: a":                                    "whose runcmd is not a list",
+		"#cloud-config\nruncmd: []\nruncmd: []":                       "is already set",
+		"#cloud-config\nbootcmd: &a\n- a\nruncmd: *a":                 "cannot be given a first one",
+		"<powershell>\n# why\nparam($a)</powershell>":                 "starts with param",
+		"\n" + head + script + "#!/bin/sh":                            "has white space before its MIME headers",
+		"Content-Type: multipart/mixed; boundary=B\n":                 "has no MIME-Version",
+		head + "--other\n":                                            "without parts",
+		head + script + "curl":                                        "7: the user data has a part that has no valid header",
+		head + "--=B=\nContent-Type: text/x-include-url\n\nhttps://a": "has a part that only names other user data",
 		head + "--=B=\nContent-Transfer-Encoding: quoted-printable\n\n#!/bin/sh": "is quoted-printable",
 		"\x1f\x8b\x08":                       "is gzip that cannot be read",
 		`{"ignition": {"version": "2.3.0"}}`: `of version "2.3.0"`,
@@ -257,6 +261,25 @@ func TestIgnition(t *testing.T) {
 		if got.Ignition.Version != parent.Ignition.Version || (len(got.Ignition.Security.TLS.CertificateAuthorities) > 0) != fetches ||
 			!strings.Contains(got.Files(t)["/etc/kindling/userdata-setup"], "BEGIN CERTIFICATE") {
 			t.Errorf("%s merges %s", config, child)
+		}
+	}
+}
+
+func TestNodeAsIgnition(t *testing.T) {
+	t.Parallel()
+	rendered := kit.Read(t, kit.Path("testdata/golden/flatcar/etcd-1.ignition"))
+	payload := &userdata.Payload{Node: &userdata.Node{Name: "etcd-1.a", OS: target.Flatcar, Render: func(*format.Format) ([]byte, bool) { return rendered, true }}}
+	for _, original := range []string{"", `{"ignition":{"version":"3.4.0"}}`} {
+		patched := apply(original, payload)
+		config, findings, err := ignition.Parse([]byte(patched))
+		if err != nil || len(findings.Entries) > 0 || len(config.Ignition.Config.Merge) != 1 {
+			t.Fatalf("Ignition says %v %v of %s", err, findings, patched)
+		}
+		got := kit.Decode(t, []byte(patched))
+		child := kit.Decode(t, kit.Merged(t, got.Ignition.Config.Merge[0]))
+		files := got.Files(t)
+		if maps.Copy(files, child.Files(t)); !maps.Equal(files, kit.Decode(t, rendered).Files(t)) || apply(patched, nil) != original {
+			t.Errorf("%q becomes %s", original, patched)
 		}
 	}
 }
