@@ -236,6 +236,24 @@ func TestBase64InsideMIME(t *testing.T) {
 	holds(t, template, trusting(t, "first"), trusting(t, "second"))
 }
 
+func TestABoothookThatMayBeAbsentIsNotReliedOn(t *testing.T) {
+	t.Parallel()
+	report := patch(instance("\n⇥Fn::Base64: !Join ['', [\""+mimeHead+`\n#!/bin/sh\n", !If [Big, "--B\n\n#cloud-boothook\n#!/bin/sh\n", ""]]]`), trusting(t, "root"))
+	for _, stack := range stacks {
+		if got := stack.UserData(t, report.Data)["Server"]; len(report.Diags) > 0 || strings.Count(got, "BEGIN CERTIFICATE") != 1 {
+			t.Errorf("%v\n%s", report.Diags, got)
+		}
+	}
+}
+
+func TestKeysFromASubstitutionAreNoted(t *testing.T) {
+	t.Parallel()
+	report := patch(instance("\n⇥Fn::Base64: !Sub |\n⇥  #cloud-config\n⇥  packages: [a]\n⇥  ${More}"), &userdata.Payload{})
+	if len(report.Done) != 1 || len(report.Diags) != 1 || report.Diags[0].Severity != diag.Note || report.Diags[0].Line != 10 {
+		t.Errorf("got %#v", report.Diags)
+	}
+}
+
 func TestJinja(t *testing.T) {
 	t.Parallel()
 	const template = `{%- macro unused() %}

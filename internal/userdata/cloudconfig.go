@@ -25,6 +25,7 @@ const flowItem = `"` + beginMarker + `\\n(?:[^"\\]|\\.)*?` + endMarker + `"`
 var (
 	flowItems   = regexp.MustCompile(`"` + bootcmd + `": \[` + flowItem + `\], |` + flowItem + `, `)
 	onlyHoles   = regexp.MustCompile(`(?m)^ *[\x{e000}-\x{efff}]+ *$`)
+	unknownKeys = regexp.MustCompile(`(?m)^[\x{e000}-\x{efff}]+ *$`)
 	commandKeys = regexp.MustCompile(bootcmd + "|" + runcmd)
 )
 
@@ -72,6 +73,10 @@ func (p *patcher) cloudConfig(config string, as role) (r Result) {
 	r.Edits = splice.Distinct(r.Edits)
 	if slices.ContainsFunc(parseCloudConfig(splice.Apply(config, r.Edits)), func(doc *splice.Doc) bool { return !p.leads(doc, as) }) {
 		return p.cannot("write bootcmd and runcmd as plain lists, outside any alias or conditional", "is a cloud-config whose commands cannot be given a first one")
+	}
+	if keys := unknownKeys.FindStringIndex(config); keys != nil {
+		r.add(fault(problem.Unknowable, keys[0], "keep bootcmd and runcmd out of it",
+			"takes whole keys from a substitution, which would replace any that hold a block"))
 	}
 	return r
 }

@@ -106,7 +106,7 @@ func (p *patcher) mime(text string) (r Result) {
 		return p.cannot("make the boundary in Content-Type match the lines between the parts", "is a MIME document without parts")
 	}
 
-	var hooked, installed bool
+	hooked, installed := !p.removing() && p.payload.ownPart, false
 	for _, part := range document.leaves(text, 0) {
 		var as role
 		patched := p.part(text, part, func(isBoothook bool, body string) role {

@@ -36,7 +36,10 @@ type Payload struct {
 	// Limit is the size, in bytes, past which the block is compressed; 0 for none.
 	Limit int
 
-	beside int // the size of the user data that the block goes into
+	// beside is the size of the user data that the block goes into.
+	beside int
+	// ownPart means that its boothooks depend on conditions, so none can be relied on.
+	ownPart bool
 }
 
 // A Node is a machine whose whole config is to be inserted.
@@ -74,6 +77,7 @@ func (p *Payload) Beside(forms ...string) *Payload {
 	fitted := *p
 	for _, form := range forms {
 		fitted.beside = max(fitted.beside, Size(form))
+		fitted.ownPart = fitted.ownPart || strings.Count(form, boothookHeader[1:]) != strings.Count(forms[0], boothookHeader[1:])
 	}
 	return &fitted
 }
