@@ -55,6 +55,8 @@ var commands = []func(*app) *cobra.Command{
 	(*app).inspectCommand,
 	(*app).explainCommand,
 	(*app).importCommand,
+	(*app).userdataCommand,
+	(*app).cfnCommand,
 	(*app).pkiCommand,
 }
 
