@@ -92,3 +92,24 @@ func (c *cluster) discovery() {
 		return err
 	})
 }
+
+func TestImportedClassicBoots(t *testing.T) {
+	t.Parallel()
+	c := &cluster{network: newNetwork(t), address: "192.0.2.1%d", spec: kit.Spec(t, "")}
+	c.corp = c.corporation(false)
+	ca := kit.NewCA(t, "etcd CA")
+	server := ca.Issue(t, "etcd", kit.For("192.0.2.11"))
+	for name, text := range map[string]string{"ca.pem": ca.PEM(), "etcd-1-server.pem": server.PEM(), "etcd-1-server-key.pem": server.KeyPEM(), "corp.pem": c.corp.ca.PEM()} {
+		kit.Write(t, c.beside(name), text)
+	}
+	classic := strings.ReplaceAll(string(kit.Read(t, kit.Path("testdata/configs/path-missing.yaml"))), "10.0.0.11", "192.0.2.11")
+	spec := string(kit.Kindling(t, "import", kit.Write(t, c.beside("classic.yaml"), classic), "--files-dir", c.beside(".")))
+	kit.Write(t, c.spec, strings.Replace(spec, "etcd:\n", "trust: {cas: [corp.pem]}\netcd:\n  image: registry.example.com/etcd\n", 1))
+
+	m := c.add(flatcar)
+	m.ignite(c.render(m, "ignition"))
+	m.boot()
+	client := c.inside(kit.Client(t, ca.PEM(), server.PEM(), server.KeyPEM()))
+	kit.Eventually(t, "a write", func() error { return kit.Put(client, c.url(1)) })
+	m.sh("grep 'an etcd member' /etc/motd")
+}

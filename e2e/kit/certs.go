@@ -85,3 +85,16 @@ func Valid(from, to int) Tweak {
 		c.NotBefore, c.NotAfter = time.Now().AddDate(0, 0, from), time.Now().AddDate(0, 0, to)
 	}
 }
+
+// Between sets the first and last year.
+func Between(from, to int) Tweak {
+	return func(c *x509.Certificate) {
+		c.NotBefore, c.NotAfter = time.Date(from, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(to, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+}
+
+// Within constrains a CA to one range of addresses.
+func Within(cidr string) Tweak {
+	_, network, _ := net.ParseCIDR(cidr)
+	return func(c *x509.Certificate) { c.PermittedIPRanges = []*net.IPNet{network} }
+}

@@ -26,6 +26,8 @@ import (
 
 const etcdID = 232
 
+var pathInYAML = regexp.MustCompile(`: /[\w./-]+`)
+
 // A Member is a real etcd, started as Flatcar's unit and wrapper would start it.
 // There is no container: each path is translated to what the mounts would show.
 type Member struct {
@@ -57,6 +59,10 @@ func Start(t testing.TB, etcd string, config []byte) *Member {
 		return path
 	}
 	c.lay(t, root, view)
+	if etcdYAML := view("/etc/ssl/certs/etcd.yaml"); c.Files(t)[env["ETCD_SSL_DIR"]+"/etcd.yaml"] != "" {
+		Write(t, etcdYAML, pathInYAML.ReplaceAllStringFunc(string(Read(t, etcdYAML)), func(s string) string { return ": " + view(s[2:]) }))
+	}
+	Must(t, os.MkdirAll(view("/"), 0o755))
 	data := view("/var/lib/etcd")
 	Must(t, os.MkdirAll(data, 0o755))
 

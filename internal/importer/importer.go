@@ -22,6 +22,7 @@ import (
 	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/internal/target"
+	"github.com/kindling-tls/kindling/schema"
 )
 
 type importer struct {
@@ -67,7 +68,14 @@ func Import(file *source.File, platform, filesDir string) ([]byte, diag.List) {
 	if im.diags.Has(diag.Error) {
 		return nil, im.diags
 	}
-	return source.EncodeYAML(im.root), im.diags
+	text := source.EncodeYAML(im.root)
+	_, remaining := schema.Parse("the spec", text, filesDir)
+	for _, d := range remaining {
+		if d.Severity == diag.Error && d.Code != problem.FileUnreadable.Code { // those have been listed
+			im.diags.Add(problem.LeftOut.At(diag.Pos{File: file.Name}, "the spec needs a change on its line %d before it renders: %s", d.Line, d.Message).Fix("%s", d.Hint))
+		}
+	}
+	return text, im.diags
 }
 
 func set(n *yaml.Node, key, text string) {

@@ -79,7 +79,7 @@ var (
 	FlagUnknown = define(diag.Error, "flag-unknown", "This release of etcd does not have the flag.", "flag provided but not defined")
 	FlagSyntax  = define(diag.Error, "flag-syntax", "An argument is not a well-formed flag.", "bad flag syntax", "is not a valid flag", "flag needs an argument")
 	FlagValue   = define(diag.Error, "flag-value", "etcd does not take this value for the flag.",
-		"invalid value", "invalid boolean value", "expected IP in URL for binding", "URL scheme must be", "URL address does not have the form", "URL must not contain a path", "unexpected TLS cipher suite", "error parsing AutoCompactionRetention")
+		"invalid value", "invalid boolean value", "expected IP in URL for binding", "URL scheme must be", "URL address does not have the form", "URL must not contain a path", "unexpected TLS cipher suite", "error parsing CompactionRetention")
 	FlagConflict = define(diag.Error, "flag-conflict", "etcd refuses two of its settings together.",
 		"conflicting environment variable", "should be at least as 5 times as", "multiple discovery or bootstrap flags are set",
 		"--advertise-client-urls is required", "mutually exclusive", "cipher suites cannot be configured", "address already in use", "no cipher suite supported")
@@ -95,7 +95,7 @@ var (
 
 // Files, as etcd sees them.
 var (
-	PathMissing  = define(diag.Error, "path-missing", "A flag names a file that is not there, or is not mounted into the container.", "no such file or directory")
+	PathMissing  = define(diag.Error, "path-missing", "A flag names a file that is not there, or is not mounted into the container.", "no such file or directory", "permission denied")
 	Unreadable   = define(diag.Error, "permission-denied", "The user that etcd runs as may not read a file.", "permission denied")
 	KeyExposed   = define(diag.Warning, "key-exposed", "Every user of a node may read a private key.")
 	CAKeyShipped = define(diag.Warning, "ca-key-shipped", "A node would get the private key of a CA. `render` makes this an error.")
