@@ -106,6 +106,9 @@ func (l *loader) load(root value) {
 	}
 	nodes := l.nodes(root)
 	l.etcd(root, nodes)
+	l.kubernetes(root, nodes)
+	l.salt(root.get("salt"))
+	l.puppet(root.get("puppet"), nodes)
 	l.pki(root.get("pki"))
 	l.trust(root.get("trust"))
 	l.proxy(root.get("proxy"))

@@ -76,8 +76,9 @@ func (v value) bundle(node, passphrase string) *bundle {
 	return b
 }
 
-func (v value) readBundle(reference, passphrase string) *bundle {
-	data, origin, ok := []byte(reference), v.origin(), true
+// material reads inline PEM, env:NAME or a file.
+func (v value) material(reference string) (data []byte, origin spec.Origin, ok bool) {
+	data, origin, ok = []byte(reference), v.origin(), true
 	if variable, isVariable := strings.CutPrefix(reference, "env:"); isVariable && !certs.IsInline(reference) {
 		var text string
 		text, ok = v.readVariable(variable)
@@ -85,6 +86,11 @@ func (v value) readBundle(reference, passphrase string) *bundle {
 	} else if !certs.IsInline(reference) {
 		data, origin.Name, ok = v.readFile(reference)
 	}
+	return data, origin, ok
+}
+
+func (v value) readBundle(reference, passphrase string) *bundle {
+	data, origin, ok := v.material(reference)
 	if !ok {
 		return nil
 	}

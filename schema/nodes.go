@@ -77,22 +77,29 @@ func (l *loader) node(root, v value) node {
 	for _, san := range v.get("sans").items() {
 		n.SANs = append(n.SANs, san.san())
 	}
-	l.roles(root.get("etcd"), node{n, v})
+	l.roles(root, node{n, v})
 	return node{n, v}
 }
 
-func (l *loader) roles(etcd value, n node) {
-	roles := n.get("roles")
+func (l *loader) roles(root value, n node) {
+	roles, etcd := n.get("roles"), root.get("etcd")
 	n.Member = !roles.given() && etcd.given()
 	for _, role := range roles.items() {
-		n.Member = n.Member || role.text() == "etcd"
-		n.Client = true
-		if !etcd.given() {
-			role.report(problem.Conflict.At(role.pos(), "%s has the role %s, but the spec has no etcd block", n.Name, role.text()).
-				Fix("add an etcd block with a version, or remove the role"))
+		block := "etcd"
+		switch role.text() {
+		case "etcd":
+			n.Member = true
+		case "etcd-client":
+			n.Client = true
+		default:
+			block, n.Kubelet, n.ControlPlane = "kubernetes", true, n.ControlPlane || role.text() == "control-plane"
+		}
+		if !root.get(block).given() {
+			role.report(problem.Conflict.At(role.pos(), "%s has the role %s, but the spec has no %s block", n.Name, role.text(), block).
+				Fix("add that block, or remove the role"))
 		}
 	}
-	n.Client = n.Client || n.Member
+	n.Client = n.Client || n.Member || n.ControlPlane && etcd.given()
 	if !roles.whole() {
 		return
 	}
@@ -103,9 +110,11 @@ func (l *loader) roles(etcd value, n node) {
 			Fix("add a line such as nodes: [{name: etcd-1, address: 10.0.0.11}]"))
 	case n.Member && !address.given():
 		address.missing("%s is an etcd member, and has no address", n.Name)
+	case n.ControlPlane && !address.given():
+		address.missing("%s is on the control plane, and has no address", n.Name)
 	}
 	for key, applies := range map[string]bool{
-		"peer_address": n.Member, "sans": n.Member, "join": n.Member, "options": n.Member, "client_owner": n.Client, "tls": n.Client,
+		"peer_address": n.Member, "sans": n.Member || n.Kubelet, "join": n.Member, "options": n.Member, "client_owner": n.Client, "tls": n.Client,
 	} {
 		if field := n.get(key); field.ok() && !applies {
 			field.report(problem.Conflict.At(field.keyPos(), "%s has no effect on %s, which does not have the role for it", key, n.Name).

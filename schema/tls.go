@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -56,7 +55,7 @@ func (l *loader) pki(v value) {
 	p := &l.cluster.PKI
 	p.Dir = v.get("dir").setting()
 	p.Dir.Value = l.path(v.get("dir").line())
-	if !v.given() && l.cluster.Etcd != nil {
+	if !v.given() && l.cluster.Etcd != nil { // where someone who has no pki block would look
 		p.Dir.Origin.Pos = l.cluster.Etcd.Origin.Pos
 	}
 	p.Key = v.get("key").text()
@@ -68,11 +67,11 @@ func (l *loader) pki(v value) {
 
 	p.Keyring = keyring.New(recipients(v.get("recipients")), os.Getenv(keyring.IdentityVariable))
 
-	if e := l.cluster.Etcd; e != nil && !e.Issued() {
+	if !l.cluster.Etcd.Issued() {
 		for _, unused := range []value{v.get("issuer"), v.get("ca_fingerprint")} {
 			if unused.ok() {
-				unused.report(problem.Conflict.At(unused.keyPos(), "%s has no effect, because etcd.tls supplies every certificate", unused.path).
-					Fix("remove one of the two"))
+				unused.report(problem.Conflict.At(unused.keyPos(), "%s has no effect, because kindling issues none of etcd's certificates", unused.path).
+					Fix("remove it"))
 			}
 		}
 	}
@@ -112,8 +111,6 @@ func (l *loader) checkIssuer(issuer *spec.Pair) {
 }
 
 func (v value) duration() time.Duration {
-	const day = 24 * time.Hour
-	text := v.text()
-	count, _ := strconv.Atoi(text[:len(text)-1])
-	return time.Duration(count) * map[byte]time.Duration{'h': time.Hour, 'd': day, 'y': 365 * day}[text[len(text)-1]]
+	span, _ := spec.ParseSpan(v.text()) // the schema has checked it
+	return span
 }

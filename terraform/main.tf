@@ -30,6 +30,9 @@ locals {
     butane              = var.butane
     cloud_config        = var.cloud_config
     remote              = var.remote
+    kubernetes          = var.kubernetes
+    salt                = var.salt
+    puppet              = var.puppet
   })
 
   results  = { for name, node in data.external.node : name => node.result }

@@ -104,6 +104,30 @@ variable "proxy" {
   default     = null
 }
 
+variable "kubernetes" {
+  description = "Kubernetes' identities."
+  type = object({
+    endpoint      = optional(string)
+    service_cidr  = optional(string)
+    domain        = optional(string)
+    sans          = optional(list(string))
+    external_etcd = optional(object({ urls = list(string), ca = string, cert = string, key = optional(string), passphrase = optional(string) }))
+  })
+  default = null
+}
+
+variable "salt" {
+  description = "Every node's Salt minion."
+  type        = object({ masters = list(string), master_key = string })
+  default     = null
+}
+
+variable "puppet" {
+  description = "Every node's Puppet agent."
+  type        = object({ server = string, ca = string, config_dir = optional(string) })
+  default     = null
+}
+
 variable "ssh_authorized_keys" {
   description = "Public keys that may log in."
   type        = list(string)

@@ -18,6 +18,7 @@ lint golangci-lint=2.12.2 gofumpt=0.10.0 shellcheck actionlint=1.7.12
 etcd-3.2.21 etcd=3.2.21
 etcd-3.3.15 etcd=3.3.15
 etcd-3.4.16 etcd=3.4.16
+kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-node=1.34.3
 tofu opentofu=1.11.5 terraform-provider-external=2.4.0 terraform-provider-tls=4.3.0 terraform-provider-aws=6.46.0
 cfn-lint cfn-lint=1.47.1 jinja2 python=3.14 pip=26.2.1
 pwsh powershell=7.6.6

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/check"
+	"github.com/kindling-tls/kindling/internal/identity"
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/internal/target"
@@ -19,7 +20,7 @@ const ownDir = "/etc/kindling"
 type builder struct {
 	cluster *spec.Cluster
 	node    *spec.Node
-	ids     *pki.Identities
+	ids     *identity.Set
 
 	machine.Machine
 	env     []variable // for shells and services
@@ -37,13 +38,16 @@ var features = []func(*builder){
 	(*builder).environment,
 	(*builder).etcdMember,
 	(*builder).etcdClient,
+	(*builder).kubernetes,
+	(*builder).salt,
+	(*builder).puppet,
 	(*builder).login,
 	(*builder).snippets,
 	(*builder).directories,
 }
 
 func build(c *spec.Cluster, n *spec.Node, ids *pki.Identities) *builder {
-	b := &builder{cluster: c, node: n, ids: ids}
+	b := &builder{cluster: c, node: n, ids: (*identity.Set)(ids)}
 	for _, feature := range features {
 		feature(b)
 	}
@@ -62,6 +66,15 @@ func (b *builder) host() check.Host {
 // file is a file of root's that anyone may read.
 func file(path, contents string, origin machine.Origin) machine.Entry {
 	return machine.Entry{Path: path, Mode: 0o644, Contents: contents, Origin: origin}
+}
+
+// secret is a file that root alone may read.
+func secret(path, contents string, origin machine.Origin) machine.Entry {
+	return machine.Entry{Path: path, Mode: 0o600, Contents: contents, Origin: origin}
+}
+
+func directory(path string, mode int, origin machine.Origin) machine.Entry {
+	return machine.Entry{Kind: machine.Dir, Path: path, Mode: mode, Origin: origin}
 }
 
 func (b *builder) login() {

@@ -2,8 +2,8 @@ package translate
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/kindling-tls/kindling/internal/credentials"
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/spec"
 )
@@ -13,27 +13,23 @@ const (
 	clientEnv = ownDir + "/etcdctl.env"
 )
 
-// etcdClient gives a node an identity, and the variables with which etcdctl uses
-// it. The file has no quotes or comments, so a shell, env and systemd all read it.
+// etcdClient gives a node an identity, and the variables with which etcdctl uses it.
 func (b *builder) etcdClient() {
 	n, e := b.node, b.cluster.Etcd
 	if !n.Client {
 		return
 	}
-	env := []string{"ETCDCTL_ENDPOINTS=" + strings.Join(b.endpoints(), ","), "ETCDCTL_CACERT=" + clientDir + "/ca.crt"}
+	stem := ""
 	b.addCAs(clientDir+"/ca.crt", b.cas(e.CA))
 	if pair := b.pair("client", n.ClientPair); pair != nil {
-		b.addPair(clientDir+"/client", pair, machine.Owner{UID: n.ClientOwner})
-		env = append(env, "ETCDCTL_CERT="+clientDir+"/client.crt", "ETCDCTL_KEY="+clientDir+"/client.key")
-	}
-	if !e.Version.EtcdctlDefaultsToV3() {
-		env = append(env, "ETCDCTL_API=3")
+		stem = clientDir + "/client"
+		b.addPair(stem, pair, machine.Owner{UID: n.ClientOwner})
 	}
 	origin := n.Origin
 	if len(e.Endpoints) > 0 && !n.Member {
 		origin = e.Endpoints[0].Origin
 	}
-	b.Add(file(clientEnv, strings.Join(env, "\n")+"\n", origin))
+	b.Add(file(clientEnv, credentials.Etcdctl(e.Version, b.endpoints(), clientDir+"/ca.crt", stem), origin))
 }
 
 // endpoints are where the node's clients find etcd. A member asks itself, so that

@@ -134,11 +134,13 @@ func (b *builder) tlsFlags(l *flagList, dir string) {
 	}
 	l.add("peer-client-cert-auth", "true")
 
-	peer := b.pair("peer", nil)
-	switch _, byHostname := b.node.Options["peer-cert-allowed-hostname"]; {
-	case peer == nil || byHostname:
+	switch options := b.node.Options; {
+	case !e.Issued() || options["peer-cert-allowed-hostname"].Value != "":
+	case b.ids.PeerName() == "" && options["peer-cert-allowed-cn"].Value == "":
+		b.diags.Add(problem.PeersOpen.At(e.Origin.Pos, "the CA was adopted, and members must let in the peers that it signed before, whatever their names").
+			Detail("whoever holds a client key can act as a member").Fix("once every member has kindling's certificates, run kindling pki rotate-ca"))
 	case e.Version.Has("peer-cert-allowed-cn"):
-		l.add("peer-cert-allowed-cn", peer.Leaf().Subject.CommonName)
+		l.add("peer-cert-allowed-cn", b.ids.PeerName())
 	default:
 		b.diags.Add(problem.PeersOpen.At(e.Origin.Pos, "etcd %s cannot tell a member's certificate from a client's", e.Version).
 			Detail("whoever holds a client key can act as a member").Fix("use etcd 3.3 or later, or keep clients away from the peer port"))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/identity"
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
@@ -26,16 +27,21 @@ func (b *builder) cas(supplied *spec.CAs) *spec.CAs {
 	if !b.cluster.Etcd.Issued() {
 		return supplied
 	}
-	ca := b.cluster.PKI.Issuer
-	if ca == nil {
-		ca = b.stored("etcd/ca", b.cluster.PKI.Dir.Origin)
+	cas := b.storedCA(identity.EtcdCA)
+	if cas.Certs = b.ids.EtcdCAs(b.cluster); b.cluster.PKI.Issuer != nil {
+		cas.Origin = b.cluster.PKI.Issuer.CertOrigin
 	}
-	if ca == nil {
-		return &spec.CAs{}
-	}
-	return &spec.CAs{Certs: ca.Chain[:1], Origin: ca.CertOrigin}
+	return cas
 }
 
+func (b *builder) storedCA(name string) *spec.CAs {
+	if ca := b.stored(name, b.cluster.PKI.Dir.Origin); ca != nil {
+		return &spec.CAs{Certs: ca.Chain, Origin: ca.CertOrigin}
+	}
+	return &spec.CAs{}
+}
+
+// stored returns an identity; nil if the set lacks it. A bare key's chain holds nil.
 func (b *builder) stored(name string, at spec.Origin) *spec.Pair {
 	id, found := b.ids.Get(name)
 	if !found {

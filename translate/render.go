@@ -5,8 +5,10 @@
 package translate
 
 import (
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +16,7 @@ import (
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/check"
 	"github.com/kindling-tls/kindling/internal/format"
+	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/pki"
@@ -44,7 +47,11 @@ type Config struct {
 	// Expires is when the first of the node's etcd and Kubernetes certificates
 	// ends, or the zero value if it has none.
 	Expires time.Time
+
+	sealed
 }
+
+type sealed = machine.Sealed
 
 // Render returns the nodes' configs in the spec's order. The same spec and
 // identities always give the same bytes.
@@ -87,6 +94,9 @@ func Render(s *schema.Spec, ids *pki.Identities, o Options) ([]Config, diag.List
 		for _, d := range check.Run(hosts, o.Now) {
 			if d.Code == problem.CAKeyShipped.Code { // it would boot, and kindling still never writes it
 				d.Severity = diag.Error
+			}
+			if name, found := strings.CutPrefix(d.Hint, "renew "+c.PKI.Dir.Value+string(filepath.Separator)); found {
+				d.Hint = "run kindling pki renew, which takes " + filepath.ToSlash(strings.TrimSuffix(name, ".crt")) + " with all else that is due; then kindling push"
 			}
 			diags.Add(d)
 		}

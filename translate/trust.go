@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	anchorPrefix = "kindling-ca-"
-
 	// Where the trust store is only known at boot, a script finds it, copies the
 	// anchors there, and links its bundle to a path that variables can name.
 	trustScript = ownDir + "/update-trust"
@@ -57,7 +55,7 @@ func (b *builder) addAnchors(files []*spec.CAs) (names []string) {
 	}
 	for _, cas := range files {
 		for _, cert := range cas.Certs {
-			name := anchorPrefix + strings.TrimPrefix(certs.Fingerprint(cert), "sha256:")[:16]
+			name := target.AnchorPrefix + strings.TrimPrefix(certs.Fingerprint(cert), "sha256:")[:16]
 			if !slices.Contains(names, name) {
 				names = append(names, name)
 				b.addEarly(file(dir+"/"+name+suffix, string(certs.PEM(cert)), cas.Origin))
@@ -79,7 +77,7 @@ func (b *builder) trustScript(anchors []string, needed bool, origin machine.Orig
 		Prefix, Keep, Dir, Link, Cfn, CfnDir string
 	}{
 		target.LinuxTrust, anchors, needed,
-		anchorPrefix, strings.Join(keep, " | "), target.StagedAnchors, target.BundleLink, target.CfnOverride, path.Dir(target.CfnOverride),
+		target.AnchorPrefix, strings.Join(keep, " | "), target.StagedAnchors, target.BundleLink, target.CfnOverride, path.Dir(target.CfnOverride),
 	}), origin)
 	script.Mode = 0o755
 	return script

@@ -11,6 +11,7 @@ import (
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/certs"
 	"github.com/kindling-tls/kindling/internal/format"
+	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 )
@@ -36,7 +37,7 @@ func (b *builder) write(o Options) Config {
 	if b.diags.Add(diags...); diags.Has(diag.Error) {
 		return Config{}
 	}
-	config := Config{Node: n.Name, Filename: n.Name + f.Extension, Data: data, Expires: b.expires}
+	config := Config{Node: n.Name, Filename: n.Name + f.Extension, Data: data, Expires: b.expires, sealed: machine.Seal(&b.Machine)}
 	switch {
 	case c.Remote != nil:
 		config.Pointer = b.pointer(data, options)

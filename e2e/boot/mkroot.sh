@@ -23,7 +23,7 @@ ssh_genkeytypes: [ed25519]
 END
 mmdebstrap --quiet --mode=root --variant=minbase --skip=check/empty --include="$packages" \
   --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-  --dpkgopt='path-exclude=/usr/share/man/*' "$suite" "$root" "deb $mirror $suite main"
+  --dpkgopt='path-exclude=/usr/share/man/*/*' "$suite" "$root" "deb $mirror $suite main"
 
 cd "$root"
 : >etc/resolv.conf

@@ -14,15 +14,18 @@ dpkg --status $needed >/dev/null 2>&1 || {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $needed >/dev/null
 }
 
-root() { # SUITE PACKAGE...
-  suite=$1
+root() { # NAME PACKAGE..., of Debian 13 unless it is named for 12
+  name=$1
   shift
   recipe=$(echo "$@" | cat - "$here/mkroot.sh" | cksum)
-  [ "$(cat "$dir/$suite.recipe" 2>/dev/null)" != "$recipe" ] || return 0
-  rm -rf --one-file-system "${dir:?}/$suite"
-  unshare --mount "$here/mkroot.sh" "$suite" "$dir/$suite" "$@"
-  echo "$recipe" >"$dir/$suite.recipe"
+  [ "$(cat "$dir/$name.recipe" 2>/dev/null)" != "$recipe" ] || return 0
+  rm -rf --one-file-system "${dir:?}/$name"
+  unshare --mount "$here/mkroot.sh" "$([ "$name" = bookworm ] && echo bookworm || echo trixie)" "$dir/$name" "$@"
+  echo "$recipe" >"$dir/$name.recipe"
 }
 root bookworm docker.io cloud-init openssh-client &
+first=$!
+root puppet puppetserver puppet-agent libblkid1 &
 root trixie docker.io docker-cli podman crun runc cloud-init p11-kit libblkid1 openssh-server sudo
 wait $!
+wait $first

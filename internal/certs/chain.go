@@ -54,10 +54,7 @@ func rank(c *x509.Certificate) int {
 }
 
 // Matches reports whether the key is the certificate's.
-func Matches(cert *x509.Certificate, key crypto.Signer) bool {
-	public, ok := key.Public().(interface{ Equal(crypto.PublicKey) bool })
-	return ok && public.Equal(cert.PublicKey)
-}
+func Matches(cert *x509.Certificate, key crypto.Signer) bool { return SameKey(cert.PublicKey, key) }
 
 // NamesAsIssuer reports whether child claims to be signed by parent.
 func NamesAsIssuer(child, parent *x509.Certificate) bool {

@@ -81,7 +81,7 @@ var (
 		(*checker).load, (*checker).otherPaths, (*checker).ciphers, (*checker).discovery, (*checker).serving, (*checker).gateway,
 	}
 	clusterRules = []func(*checker){(*checker).agreement, (*checker).quorum, (*checker).peering}
-	hostRules    = []func(*checker, *Host){(*checker).unfollowed, (*checker).etcdClients, (*checker).keys, (*checker).anchors, (*checker).placement, (*checker).variables}
+	hostRules    = []func(*checker, *Host){(*checker).unfollowed, (*checker).etcdClients, (*checker).kubernetes, (*checker).keys, (*checker).anchors, (*checker).placement, (*checker).variables}
 )
 
 // Run judges the hosts as one cluster, at a point in time.

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/problem"
@@ -27,6 +29,9 @@ const (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+
+	// interactive means that stdin is a terminal, and watched that stderr is.
+	interactive, watched bool
 
 	report string
 	strict bool
@@ -58,16 +63,22 @@ var commands = []func(*app) *cobra.Command{
 	(*app).userdataCommand,
 	(*app).cfnCommand,
 	(*app).pkiCommand,
+	(*app).doctorCommand,
+	(*app).pushCommand,
 }
 
 // Main runs the program, and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	in, _ := stdin.(*os.File)
+	errs, _ := stderr.(*os.File)
+	a.interactive, a.watched = isTerminal(in), isTerminal(errs)
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	command, err := root.ExecuteC()
 
 	if _, misused := errors.AsType[usageError](err); misused || err != nil && !a.started {
+		_ = a.diags.Write(stderr, diag.Text) // there may be some, and this is the last word
 		a.say("kindling: %v\nrun '%s --help' for usage", err, command.CommandPath())
 		return exitUsage
 	}
@@ -75,7 +86,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = reportErr
 	}
 	switch {
-	case slices.ContainsFunc(a.diags, func(d diag.Diagnostic) bool { return d.Code == problem.StoreLocked.Code }):
+	case errors.Is(err, errNodes), slices.ContainsFunc(a.diags, func(d diag.Diagnostic) bool { return d.Code == problem.StoreLocked.Code }):
 		return exitEnvironment
 	case errors.Is(err, errInput):
 		return exitInput
@@ -85,6 +96,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	return exitDone
 }
+
+func isTerminal(f *os.File) bool { return f != nil && term.IsTerminal(int(f.Fd())) }
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{

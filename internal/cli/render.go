@@ -1,10 +1,9 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
+	"github.com/kindling-tls/kindling/internal/fleet"
 	"github.com/kindling-tls/kindling/internal/format"
 	"github.com/kindling-tls/kindling/internal/outdir"
 	"github.com/kindling-tls/kindling/internal/pipeline"
@@ -52,9 +51,12 @@ for each node. With --node and without --out, print that node's config instead.`
 			if !toStdout {
 				a.diags.Add(outdir.Check(dir, r.Configs, spec.Of(job.Spec).Inputs)...)
 			}
-			return !a.fails(slices.Concat(a.diags, r.Diags))
+			return a.saves(r)
 		}
 		r, err := a.run(job)
+		if err == nil {
+			defer a.joinSteps(job)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -74,6 +76,16 @@ for each node. With --node and without --out, print that node's config instead.`
 		return nil
 	}
 	return command
+}
+
+func (a *app) joinSteps(job pipeline.Job) {
+	c := spec.Of(job.Spec)
+	nodes, _ := c.Select(job.Nodes) // the job has passed
+	for _, n := range nodes {
+		if n.Joins != nil {
+			a.progress("%s", fleet.JoinSteps(c, n))
+		}
+	}
 }
 
 // run runs a job, and says what it saved.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/kindling-tls/kindling/diag"
 )
@@ -49,4 +51,12 @@ func (a *app) progress(format string, args ...any) {
 func (a *app) print(data []byte) error {
 	_, err := a.stdout.Write(data)
 	return err
+}
+
+func (a *app) table(rows [][]string) error {
+	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // Flush tells of any failure
+	}
+	return w.Flush()
 }

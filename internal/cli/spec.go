@@ -52,8 +52,9 @@ func (a *app) announce(s *schema.Spec, ids *identity.Set) {
 	dir, fresh, again := spec.Of(s).PKI.Dir.Value, 0, 0
 	for _, change := range ids.Changes() {
 		switch id, _ := ids.Get(change.Name); {
-		case id.Cert.IsCA:
+		case change.Name == identity.EtcdCA:
 			a.progress("%s has the CA %s; back that folder up, and pin the CA with\n  pki: {ca_fingerprint: %q}", dir, certs.Subject(id.Cert), certs.Fingerprint(id.Cert))
+		case change.Reason == identity.ReasonRotation: // rotate-ca says so itself
 		case change.Reason == identity.ReasonNew:
 			fresh++
 		default:
@@ -64,6 +65,9 @@ func (a *app) announce(s *schema.Spec, ids *identity.Set) {
 	}
 	if again > listed {
 		a.progress("re-issued %d more", again-listed)
+	}
+	if ids.SetAside() != "" {
+		a.progress("the store as it was is in %s", ids.SetAside())
 	}
 	if recipients := len(spec.Of(s).PKI.Keyring.Recipients); ids.Resealed() > 0 && recipients > 0 {
 		a.progress("encrypted %s to %s", problem.Count(ids.Resealed(), "key"), problem.Count(recipients, "recipient"))

@@ -25,6 +25,21 @@ type Options struct {
 	Frozen bool
 	// Now is when new certificates are issued. The zero value is the present.
 	Now time.Time
+	// Progress, if set, is told of each identity that is done. Several goroutines call it.
+	Progress func(done, total int)
+
+	// Survey only looks: nothing is issued, and what is missing is no error.
+	Survey bool
+	// Renew picks identities to issue again, though they fit. A bare key has no certificate.
+	Renew func(name string, cert *x509.Certificate) bool
+	// NewKey gives those new keys as well.
+	NewKey bool
+	// Prune removes the identities that the spec no longer has.
+	Prune bool
+	// Restore takes the place of what the store holds.
+	Restore *Restoration
+	// Rotate takes one step in rotating the etcd CA.
+	Rotate *Step
 }
 
 // An Identity is a private key and, unless it is a bare one, its certificate.
@@ -43,8 +58,11 @@ const ReasonNew = "it is new"
 type Set struct {
 	byName   map[string]Identity
 	changes  []Change
+	surveyed []Status
 	resealed int
+	setAside string
 	store    *store.Store
+	state    store.State
 }
 
 // Get returns an identity by its path in the store, less the extension.
@@ -59,6 +77,9 @@ func (s *Set) Changes() []Change { return s.changes }
 // Resealed counts the keys that were encrypted anew, because the recipients changed.
 func (s *Set) Resealed() int { return s.resealed }
 
+// SetAside returns the folder that keeps what a restoration replaced, or "".
+func (s *Set) SetAside() string { return s.setAside }
+
 // Commit saves what was issued.
 func (s *Set) Commit() error {
 	if s.store == nil {
@@ -67,13 +88,28 @@ func (s *Set) Commit() error {
 	return s.store.Commit()
 }
 
+// Usable reports whether there is a store at all, with the operator's etcd identity if the spec has one.
+func (s *Set) Usable(c *spec.Cluster) bool {
+	_, hasAdmin := s.byName[EtcdAdmin]
+	return s.store == nil || s.store.Exists() && (hasAdmin || !hasMembers(c, nil))
+}
+
+// PeerName returns the CN that every member's peer certificate has. It is "" for
+// a CA that was adopted, whose running members have names of their own.
+func (s *Set) PeerName() string {
+	if s.state.Adopted {
+		return ""
+	}
+	return spec.Fill(peerName, map[string]string{"{cluster}": s.state.Cluster})
+}
+
 // Reconcile returns every identity that the spec needs, and writes nothing.
 func Reconcile(c *spec.Cluster, o Options) (*Set, diag.List) {
 	nodes, diags := c.Select(o.Nodes)
 	if len(diags) > 0 {
 		return nil, diags
 	}
-	if !c.Etcd.Issued() {
+	if !Needed(c) {
 		return &Set{}, nil
 	}
 	if o.Now.IsZero() {
@@ -81,14 +117,14 @@ func Reconcile(c *spec.Cluster, o Options) (*Set, diag.List) {
 	}
 
 	var r *reconciler
-	err := store.View(c.PKI.Dir.Value, c.PKI.Keyring, func(st *store.Store) {
-		r = &reconciler{cluster: c, Options: o, Set: Set{byName: map[string]Identity{}, store: st}}
+	err := store.View(c.PKI.Dir.Value, store.Access{Keyring: c.PKI.Keyring, Salvage: o.Restore != nil}, func(st *store.Store) {
+		r = &reconciler{cluster: c, Options: o, Set: Set{byName: map[string]Identity{}, store: st, state: st.State()}}
 		r.reconcile(c.WithMembers(nodes))
 	})
 	if err != nil {
 		return nil, diag.List{explain(c, err)}
 	}
-	if r.diags.Has(diag.Error) {
+	if r.diags.Has(diag.Error) && !o.Survey {
 		return nil, r.diags
 	}
 	return &r.Set, r.diags
@@ -106,15 +142,4 @@ func explain(c *spec.Cluster, err error) diag.Diagnostic {
 	}
 	fault = cmp.Or(fault, &problem.Fault{Cause: "cannot read the store: " + err.Error(), Fix: "let this user read it, or correct pki.dir"})
 	return kind.At(at, "%s", fault.Cause).Fix("%s", fault.Fix)
-}
-
-// EtcdCAs returns the CAs that etcd's clients should trust.
-func (s *Set) EtcdCAs(c *spec.Cluster) []*x509.Certificate {
-	switch {
-	case c.Etcd == nil:
-		return nil
-	case !c.Etcd.Issued():
-		return c.Etcd.CA.Certs
-	}
-	return []*x509.Certificate{s.byName[etcdCA].Cert}
 }

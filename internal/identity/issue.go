@@ -10,9 +10,11 @@ import (
 	"crypto/x509/pkix"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/problem"
 )
 
 // A machine's clock can be hours off until it first syncs.
@@ -26,37 +28,68 @@ var newKey = map[string]func() (crypto.Signer, error){
 	"rsa-4096":   func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 4096) },
 }
 
-func issueCA(commonName string, key crypto.Signer, now time.Time, validity time.Duration) (*x509.Certificate, error) {
+// issue makes a key if the outcome has none, and certifies it unless it is a bare one.
+func (r *reconciler) issue(o *outcome, req request, ca Identity) {
+	var err error
+	kind := r.cluster.PKI.Key
+	if req.rsa && !strings.HasPrefix(kind, "rsa") {
+		kind = "rsa-2048"
+	}
+	if o.newKey = o.Key == nil; o.newKey {
+		o.Key, err = newKey[kind]()
+	}
+	switch {
+	case err != nil || req.signer == "":
+	case req.signer == selfSigned:
+		template := r.caTemplate(req, o.Cert)
+		o.Cert, err = sign(template, o.Key, Identity{template, o.Key})
+	default:
+		o.Cert, err = sign(r.leafTemplate(req, o.Key, ca.Cert), o.Key, ca)
+	}
+	if err != nil {
+		o.diags.Add(problem.CannotIssue.At(r.cluster.PKI.Dir.Origin.Pos, "cannot issue a certificate: %v", err).
+			Fix("check that the CA's key is RSA of 2048 bits or more, ECDSA or Ed25519"))
+		return
+	}
+	o.public = o.Key.Public()
+}
+
+// caTemplate gives a renewed CA the name and key id of the old, so that what that signed stays valid.
+func (r *reconciler) caTemplate(req request, old *x509.Certificate) *x509.Certificate {
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: commonName},
-		NotBefore: now.Add(-backdate), NotAfter: now.Add(validity),
+		Subject:   pkix.Name{CommonName: req.commonName},
+		NotBefore: r.Now.Add(-backdate), NotAfter: r.Now.Add(r.cluster.PKI.CAValidity),
 		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true, IsCA: true, MaxPathLenZero: true,
 	}
-	return sign(template, key, Identity{Cert: template, Key: key})
+	if old != nil {
+		template.RawSubject, template.SubjectKeyId = old.RawSubject, old.SubjectKeyId
+		template.MaxPathLen, template.MaxPathLenZero = old.MaxPathLen, old.MaxPathLenZero
+	}
+	return template
 }
 
-func (r request) issue(key crypto.Signer, ca Identity, now time.Time, validity time.Duration) (*x509.Certificate, error) {
+func (r *reconciler) leafTemplate(req request, key crypto.Signer, ca *x509.Certificate) *x509.Certificate {
 	template := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: r.commonName},
-		NotBefore: now.Add(-backdate), NotAfter: now.Add(validity),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: r.usages,
+		Subject:   pkix.Name{CommonName: req.commonName, Organization: strings.Fields(req.organization)},
+		NotBefore: r.Now.Add(-backdate), NotAfter: r.Now.Add(r.cluster.PKI.Validity),
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: req.usages,
 		BasicConstraintsValid: true,
 	}
-	if template.NotAfter.After(ca.Cert.NotAfter) {
-		template.NotAfter = ca.Cert.NotAfter
+	if template.NotAfter.After(ca.NotAfter) {
+		template.NotAfter = ca.NotAfter
 	}
 	if _, isRSA := key.(*rsa.PrivateKey); isRSA {
 		template.KeyUsage |= x509.KeyUsageKeyEncipherment
 	}
-	for _, san := range r.sans {
-		if ip := net.ParseIP(san); ip != nil {
+	for _, host := range req.hosts {
+		if ip := net.ParseIP(host); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
 		} else {
-			template.DNSNames = append(template.DNSNames, san)
+			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return sign(template, key, ca)
+	return template
 }
 
 // sign leaves the serial number to crypto/x509, which draws a random one.
@@ -74,9 +107,9 @@ func (r request) drift(cert *x509.Certificate) string {
 	sans := certs.SANs(cert)
 	slices.Sort(sans)
 	switch {
-	case !slices.Equal(sans, r.sans):
+	case !slices.Equal(sans, r.hosts):
 		return "its addresses changed"
-	case cert.Subject.CommonName != r.commonName:
+	case cert.Subject.CommonName != r.commonName || strings.Join(cert.Subject.Organization, " ") != r.organization:
 		return "its name changed"
 	case !slices.Equal(cert.ExtKeyUsage, r.usages):
 		return "its key usages changed"

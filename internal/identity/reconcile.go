@@ -1,10 +1,10 @@
 package identity
 
 import (
-	"crypto"
-	"errors"
+	"cmp"
 	"runtime"
-	"slices"
+	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,120 +24,123 @@ type reconciler struct {
 
 // An outcome is what became of one request.
 type outcome struct {
-	Identity
-	// reason says why a certificate is needed; "" if the stored one fits.
+	kept
+	// reason says why it has to be issued; "" if the stored one fits.
 	reason string
 	newKey bool
-	diags  diag.List
 }
 
 func (r *reconciler) reconcile(nodes []*spec.Node) {
-	if !r.reseal() {
-		return
+	r.state.Cluster = cmp.Or(r.state.Cluster, r.cluster.Name)
+	for _, step := range []func(){r.restore, r.reseal, r.rotate, r.authorities} {
+		if step(); r.diags.Has(diag.Error) {
+			return
+		}
 	}
-	ca, ok := r.authority()
-	if !ok {
-		return
-	}
-	wanted := requests(r.cluster, r.store.Cluster(r.cluster.Name), nodes, ca.Cert)
+	wanted := r.requests(leaves, nodes)
 	outcomes := make([]outcome, len(wanted))
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range wanted {
+	var next, done atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
-			outcomes[i] = r.leaf(wanted[i], ca)
+			for i := int(next.Add(1)) - 1; i < len(wanted); i = int(next.Add(1)) - 1 {
+				if outcomes[i] = r.leaf(wanted[i]); r.Progress != nil {
+					r.Progress(int(done.Add(1)), len(wanted))
+				}
+			}
 			return nil
 		})
 	}
 	_ = group.Wait() // failures are in the outcomes
 
 	for i, o := range outcomes {
-		r.diags.Add(o.diags...)
-		r.record(wanted[i].name, o)
+		r.record(wanted[i], o)
 	}
 	r.warnOfNewFounders(nodes, wanted, outcomes)
+	if r.Survey || r.Prune || r.Renew != nil || r.Rotate != nil {
+		r.departed(wanted)
+	}
+	if !r.Survey && !r.Frozen {
+		r.store.SetState(r.state)
+	}
 }
 
 // reseal keeps the keys for the recipients that the spec has now.
-func (r *reconciler) reseal() bool {
+func (r *reconciler) reseal() {
 	var err error
 	switch {
-	case !r.store.NeedsReseal():
-	case r.Frozen && r.store.Authority(etcdCA) != "":
-		r.diags.Add(problem.Frozen.At(r.cluster.PKI.Dir.Origin.Pos, "the store's keys would have to be encrypted anew, because pki.recipients changed").Fix(runIssue))
+	case !r.store.NeedsReseal() || r.Survey:
 	case !r.Frozen:
 		if r.resealed, err = r.store.Reseal(); err != nil {
 			r.diags.Add(explain(r.cluster, err))
 		}
+	case r.store.Exists():
+		r.diags.Add(problem.Frozen.At(r.cluster.PKI.Dir.Origin.Pos, "the store's keys would have to be encrypted anew, because pki.recipients changed").Fix(runIssue))
 	}
-	return !r.diags.Has(diag.Error)
 }
 
-// leaf keeps a certificate that still fits, and otherwise signs a new one, for
-// the stored key if there is one.
-func (r *reconciler) leaf(req request, ca Identity) outcome {
-	stored, diags := r.read(req.name)
-	certFile, keyFile := r.store.Path(req.name+certExt), r.store.Path(req.name+keyExt)
-	o := outcome{Identity: stored, diags: diags}
+// leaf keeps an identity that still fits, and otherwise issues it, for the
+// stored key if there is one.
+func (r *reconciler) leaf(req request) outcome {
+	o, ca := outcome{kept: r.read(req.profile)}, r.byName[req.signer]
+	publicFile, keyFile := r.paths(req.profile)
 	switch {
-	case len(diags) > 0:
-	case stored.Cert == nil && stored.Key == nil:
+	case len(o.diags) > 0:
+	case o.public == nil && o.Key == nil:
 		o.reason = ReasonNew
-	case stored.Cert == nil:
-		o.reason = "its certificate was removed"
-	case stored.Key == nil:
-		o.diags.Add(r.damaged("%s is missing", keyFile).Fix("restore it, or delete %s to give its holder a new key", certFile))
-	case !certs.Matches(stored.Cert, stored.Key):
-		o.diags.Add(r.damaged("%s is not the key of %s", keyFile, certFile).Fix("restore the two, or delete both to give their holder a new key"))
-	case stored.Cert.CheckSignatureFrom(ca.Cert) != nil:
-		o.diags.Add(r.damaged("%s was not signed by the store's CA", certFile).Fix("restore it, or delete it to have this CA sign its key"))
+	case o.public == nil:
+		o.reason = "its public half was removed"
+	case o.Key == nil:
+		o.diags.Add(r.damaged("%s is missing", keyFile).Fix("restore it, or delete %s to give its holder a new key", publicFile))
+	case !o.whole():
+		o.diags.Add(r.damaged("%s is not the key of %s", keyFile, publicFile).Fix("restore the two, or delete both to give their holder a new key"))
+	case o.Cert == nil:
+	case signed(o.Cert, ca):
+		o.reason = req.drift(o.Cert)
+	case req.signer == EtcdCA && signed(o.Cert, r.byName[otherCA]):
+		o.reason = ReasonRotation
 	default:
-		o.reason = req.drift(stored.Cert)
+		o.diags.Add(r.damaged("%s was not signed by the store's CA", publicFile).Fix("restore it, or delete it to have this CA sign its key"))
+	}
+	if len(o.diags) == 0 && o.Key != nil && r.Renew != nil && r.Renew(req.name, o.Cert) {
+		if o.reason = cmp.Or(o.reason, ReasonRenewal); r.NewKey {
+			o.Key = nil
+		}
 	}
 
 	switch {
-	case o.reason == "":
+	case o.reason == "" || r.Survey:
 	case r.Frozen:
-		o.diags.Add(r.frozen(req.node.Origin.Pos, req.name, o.reason))
-	case !r.Now.Before(ca.Cert.NotAfter):
+		o.diags.Add(r.frozen(req, o.reason))
+	case req.signer != "" && ca.Key == nil:
+		o.diags.Add(problem.CannotIssue.At(req.node.Origin.Pos, "%s needs the key of %s, which is not in the store", req.name, certs.Subject(ca.Cert)).
+			Fix("make that CA pki.issuer again for this step, or go on with kindling pki rotate-ca"))
+	case req.signer != "" && !r.Now.Before(ca.Cert.NotAfter):
 		o.diags.Add(problem.Expired.At(r.cluster.PKI.Dir.Origin.Pos, "the CA %s expired on %s, and cannot sign", certs.Subject(ca.Cert), problem.Day(ca.Cert.NotAfter)).
-			Fix("renew the certificate of pki.issuer, or start a new CA in another pki.dir"))
+			Fix("run kindling pki renew with the name %s; or, if it is pki.issuer, give its renewed certificate", req.signer))
 	default:
-		r.sign(&o, func(key crypto.Signer) (err error) {
-			o.Cert, err = req.issue(key, ca, r.Now, r.cluster.PKI.Validity)
-			return err
-		})
+		r.issue(&o, req, ca)
 	}
 	return o
 }
 
-// sign makes a key if the outcome has none, and has it certified.
-func (r *reconciler) sign(o *outcome, certify func(crypto.Signer) error) {
-	var err error
-	if o.newKey = o.Key == nil; o.newKey {
-		o.Key, err = newKey[r.cluster.PKI.Key]()
-	}
-	if err == nil {
-		err = certify(o.Key)
-	}
-	if err != nil {
-		o.diags.Add(problem.CannotIssue.At(r.cluster.PKI.Dir.Origin.Pos, "cannot issue a certificate: %v", err).
-			Fix("check that the CA's key is RSA of 2048 bits or more, ECDSA or Ed25519"))
-	}
-}
+// More reasons for which an identity is issued.
+const (
+	ReasonRenewal  = "it was to be renewed"
+	ReasonRotation = "the CA is being rotated"
+)
 
-// record takes an outcome into the identities, and stages what is new.
-func (r *reconciler) record(name string, o outcome) {
-	if len(o.diags) > 0 {
+// record takes an outcome into the set, and stages what is new.
+func (r *reconciler) record(req request, o outcome) {
+	r.diags.Add(o.diags...)
+	r.note(req.name, o)
+	if len(o.diags) > 0 || o.public == nil {
 		return
 	}
-	r.byName[name] = o.Identity
-	if o.reason != "" {
-		r.changes = append(r.changes, Change{name, o.reason})
-		r.store.Put(name+certExt, certs.PEM(o.Cert))
-	}
-	if o.newKey {
-		r.store.Put(name+keyExt, certs.KeyPEM(o.Key))
+	r.byName[req.name] = o.Identity
+	if o.reason != "" && !r.Survey {
+		r.changes = append(r.changes, Change{req.name, o.reason})
+		r.write(req.name, o.Identity, o.newKey)
 	}
 }
 
@@ -146,59 +149,30 @@ func (r *reconciler) record(name string, o outcome) {
 func (r *reconciler) warnOfNewFounders(nodes []*spec.Node, wanted []request, outcomes []outcome) {
 	known := map[*spec.Node]bool{}
 	for i, o := range outcomes {
-		if n := wanted[i].node; n.Member && wanted[i].sans != nil && !o.newKey {
-			known[n] = true
+		if strings.HasPrefix(wanted[i].name, "etcd/") && wanted[i].sans != nil && o.reason != ReasonNew {
+			known[wanted[i].node] = true
 		}
 	}
-	if len(known) == 0 {
-		return
+	for _, n := range nodes {
+		if len(known) > 0 && n.Member && n.Joins == nil && !known[n] && r.Restore == nil {
+			r.diags.Add(problem.NewFounder.At(n.Origin.Pos, "%s is new to this store, but is set to found the cluster", n.Name).
+				Detail("a running cluster would refuse it, and every founder's config changes with it").
+				Fix("set join: true on it, unless the cluster has yet to start"))
+		}
 	}
-	for _, n := range slices.DeleteFunc(slices.Clone(nodes), func(n *spec.Node) bool { return !n.Member || n.Joins != nil || known[n] }) {
-		r.diags.Add(problem.NewFounder.At(n.Origin.Pos, "%s is new to this store, but is set to found the cluster", n.Name).
-			Detail("a running cluster would refuse it, and every founder's config changes with it").
-			Fix("set join: true on it, unless the cluster has yet to start"))
-	}
-}
-
-func (r *reconciler) frozen(pos diag.Pos, name, reason string) diag.Diagnostic {
-	return problem.Frozen.At(pos, "%s would have to be issued, because %s", r.store.Path(name+certExt), reason).Fix(runIssue)
 }
 
 const runIssue = "run kindling pki issue on this spec, and keep the store for later runs"
 
-func (r *reconciler) damaged(cause string, args ...any) problem.Draft {
-	return problem.StoreDamaged.At(r.cluster.PKI.Dir.Origin.Pos, cause, args...)
+func (r *reconciler) frozen(req request, reason string) diag.Diagnostic {
+	if !r.store.Exists() {
+		return problem.Frozen.At(r.cluster.PKI.Dir.Origin.Pos, "there is no store in %s, so every certificate would have to be issued", r.cluster.PKI.Dir.Value).
+			Fix("if the cluster exists, correct pki.dir or run kindling pki restore; otherwise " + runIssue)
+	}
+	publicFile, _ := r.paths(req.profile)
+	return problem.Frozen.At(req.node.Origin.Pos, "%s would have to be issued, because %s", publicFile, reason).Fix(runIssue)
 }
 
-const (
-	certExt = ".crt"
-	keyExt  = ".key"
-)
-
-// read returns what the store has of an identity, which may be half or nothing.
-func (r *reconciler) read(name string) (id Identity, diags diag.List) {
-	for _, ext := range []string{certExt, keyExt} {
-		data, found, err := r.store.Get(name + ext)
-		if _, explained := errors.AsType[*problem.Fault](err); explained {
-			diags.Add(explain(r.cluster, err))
-		} else if err != nil {
-			diags.Add(r.damaged("cannot read %s: %s", r.store.Path(name+ext), problem.Reason(err)).Fix("let this user read it, or restore it"))
-		}
-		if !found {
-			continue
-		}
-		switch bundle, _ := certs.Read(data, ""); {
-		case ext == certExt && len(bundle.Certs) > 0:
-			id.Cert = bundle.Certs[0]
-		case ext == keyExt && len(bundle.Keys) > 0:
-			id.Key = bundle.Keys[0]
-		default:
-			fix := "restore it from a backup"
-			if name != etcdCA {
-				fix += ", or delete it to have it made again"
-			}
-			diags.Add(r.damaged("%s is damaged", r.store.Path(name+ext)).Fix("%s", fix))
-		}
-	}
-	return id, diags
+func (r *reconciler) damaged(cause string, args ...any) problem.Draft {
+	return problem.StoreDamaged.At(r.cluster.PKI.Dir.Origin.Pos, cause, args...)
 }

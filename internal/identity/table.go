@@ -8,42 +8,96 @@ import (
 	"github.com/kindling-tls/kindling/internal/spec"
 )
 
-// A profile is one kind of certificate.
+// The authorities: what everything else depends on, and is never made twice.
+const (
+	EtcdCA         = "etcd/ca"
+	KubernetesCA   = "kubernetes/ca"
+	FrontProxyCA   = "kubernetes/front-proxy-ca"
+	ServiceAccount = "kubernetes/sa"
+)
+
+// The operator's own identities.
+const (
+	EtcdAdmin       = "etcd/admin"
+	KubernetesAdmin = "kubernetes/admin"
+)
+
+// A profile is one kind of identity.
 type profile struct {
 	// name is its place in the store. One for each node has {node} in it.
 	name string
-	// holder picks the nodes that get one. It is nil for the cluster's own.
-	holder     func(*spec.Node) bool
-	commonName string
-	usages     []x509.ExtKeyUsage
+	// signer is an authority's name, selfSigned, or "" for a key without a certificate.
+	signer string
+	// wanted picks the nodes that get one. For the cluster's own, it is given an empty node.
+	wanted                   func(*spec.Cluster, *spec.Node) bool
+	commonName, organization string
+	usages                   []x509.ExtKeyUsage
 	// sans returns the hosts that it must cover; nil for a client.
 	sans func(*spec.Cluster, *spec.Node) []spec.Address
+	// rsa is for programs that take no other kind of key.
+	rsa bool
 }
+
+const selfSigned = "self"
 
 var (
-	clientOnly = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	client = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	server = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	// Members dial each other, and etcd's JSON gateway dials etcd itself.
-	serverAndClient = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
+	both = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 )
 
-const etcdCA = "etcd/ca"
-
-// etcdProfiles is every certificate below the etcd CA. No node's name can have
-// an @ in it, so no client can pass for a member or for the operator.
-var etcdProfiles = []profile{
-	{name: "etcd/admin", commonName: "admin@{cluster}", usages: clientOnly},
-	{name: "etcd/server/{node}", holder: isMember, commonName: "{node}", usages: serverAndClient, sans: serverSANs},
-	{name: "etcd/peer/{node}", holder: isMember, commonName: "peer@{cluster}", usages: serverAndClient, sans: peerSANs},
-	{name: "etcd/client/{node}", holder: isClient, commonName: "{node}", usages: clientOnly},
+var authorities = []profile{
+	{name: EtcdCA, signer: selfSigned, wanted: issuesEtcd, commonName: "{cluster} etcd CA"},
+	{name: KubernetesCA, signer: selfSigned, wanted: hasKubernetes, commonName: "{cluster} Kubernetes CA"},
+	{name: FrontProxyCA, signer: selfSigned, wanted: hasKubernetes, commonName: "{cluster} front proxy CA"},
+	{name: ServiceAccount, wanted: hasKubernetes},
 }
 
-func isMember(n *spec.Node) bool { return n.Member }
-func isClient(n *spec.Node) bool { return n.Client }
+// No node's name can have an @ in it, so no client of etcd can pass for a member
+// or for the operator. Kubernetes takes the CN as the user, and the O as the group.
+var leaves = []profile{
+	{name: EtcdAdmin, signer: EtcdCA, wanted: hasMembers, commonName: "admin@{cluster}", usages: client},
+	{name: "etcd/server/{node}", signer: EtcdCA, wanted: isMember, commonName: "{node}", usages: both, sans: serverSANs},
+	{name: "etcd/peer/{node}", signer: EtcdCA, wanted: isMember, commonName: peerName, usages: both, sans: peerSANs},
+	{name: "etcd/client/{node}", signer: EtcdCA, wanted: isClient, commonName: "{node}", usages: client},
+
+	{name: KubernetesAdmin, signer: KubernetesCA, wanted: hasKubernetes, commonName: "kubernetes-admin", organization: "system:masters", usages: client},
+	{name: "kubernetes/apiserver/{node}", signer: KubernetesCA, wanted: controls, commonName: "kube-apiserver", usages: server, sans: apiSANs},
+	{name: "kubernetes/apiserver-kubelet-client/{node}", signer: KubernetesCA, wanted: controls, commonName: "kube-apiserver-kubelet-client", organization: "kubeadm:cluster-admins", usages: client},
+	{name: "kubernetes/front-proxy-client/{node}", signer: FrontProxyCA, wanted: controls, commonName: "front-proxy-client", usages: client},
+	{name: "kubernetes/controller-manager/{node}", signer: KubernetesCA, wanted: controls, commonName: "system:kube-controller-manager", usages: client},
+	{name: "kubernetes/scheduler/{node}", signer: KubernetesCA, wanted: controls, commonName: "system:kube-scheduler", usages: client},
+	{name: "kubernetes/admin/{node}", signer: KubernetesCA, wanted: controls, commonName: "kubernetes-admin", organization: "kubeadm:cluster-admins", usages: client},
+	{name: "kubernetes/super-admin/{node}", signer: KubernetesCA, wanted: controls, commonName: "kubernetes-super-admin", organization: "system:masters", usages: client},
+	{name: "kubernetes/kubelet/{node}", signer: KubernetesCA, wanted: hasKubelet, commonName: "system:node:{node}", organization: "system:nodes", usages: client},
+	{name: "kubernetes/kubelet-server/{node}", signer: KubernetesCA, wanted: hasKubelet, commonName: "{node}", usages: server, sans: ownSANs},
+	{name: "kubernetes/kube-proxy/{node}", signer: KubernetesCA, wanted: hasKubelet, commonName: "system:kube-proxy", usages: client},
+
+	{name: "salt/{node}", wanted: func(c *spec.Cluster, _ *spec.Node) bool { return c.Salt != nil }, rsa: true},
+	{name: "puppet/{node}", wanted: func(c *spec.Cluster, _ *spec.Node) bool { return c.Puppet != nil }, rsa: true},
+}
+
+const peerName = "peer@{cluster}"
+
+func issuesEtcd(c *spec.Cluster, _ *spec.Node) bool { return c.Etcd.Issued() }
+func hasMembers(c *spec.Cluster, _ *spec.Node) bool {
+	return c.Etcd.Issued() && len(c.Etcd.Members) > 0
+}
+func isMember(c *spec.Cluster, n *spec.Node) bool      { return c.Etcd.Issued() && n.Member }
+func isClient(c *spec.Cluster, n *spec.Node) bool      { return c.Etcd.Issued() && n.Client }
+func hasKubernetes(c *spec.Cluster, _ *spec.Node) bool { return c.Kubernetes != nil }
+func controls(_ *spec.Cluster, n *spec.Node) bool      { return n.ControlPlane }
+func hasKubelet(_ *spec.Cluster, n *spec.Node) bool    { return n.Kubelet }
+
+func ownSANs(_ *spec.Cluster, n *spec.Node) []spec.Address {
+	return append([]spec.Address{n.Address}, n.SANs...)
+}
 
 // peerSANs has the client address too: a member with two networks may dial its
 // peers from either, and they check where a connection comes from.
 func peerSANs(c *spec.Cluster, n *spec.Node) []spec.Address {
-	sans := append([]spec.Address{n.Address, n.PeerAddress}, n.SANs...)
+	sans := append(ownSANs(c, n), n.PeerAddress)
 	for _, url := range slices.Concat(n.ClientURLs, n.PeerURLs) {
 		sans = append(sans, spec.HostOf(url))
 	}
@@ -61,53 +115,84 @@ func serverSANs(c *spec.Cluster, n *spec.Node) []spec.Address {
 	return sans
 }
 
-// A request is a certificate that the spec calls for.
-type request struct {
-	name, commonName string
-	usages           []x509.ExtKeyUsage
-	sans             []string // canonical and sorted
-	node             *spec.Node
+// apiSANs covers every control-plane node, so that an address may move between them.
+func apiSANs(c *spec.Cluster, _ *spec.Node) []spec.Address {
+	k := c.Kubernetes
+	sans := slices.Concat(k.SANs, k.ServiceIPs, []spec.Address{
+		k.Endpoint, "kubernetes", "kubernetes.default", "kubernetes.default.svc", spec.Address("kubernetes.default.svc." + k.Domain),
+	})
+	for _, n := range k.ControlPlane {
+		sans = append(append(sans, ownSANs(c, n)...), spec.Address(n.Name))
+	}
+	return sans
 }
 
-func requests(c *spec.Cluster, name string, nodes []*spec.Node, ca *x509.Certificate) []request {
-	var all []request
-	for _, p := range etcdProfiles {
-		if p.holder == nil && len(c.Etcd.Members) > 0 {
-			all = append(all, p.request(c, name, &spec.Node{Origin: c.Etcd.Origin}, ca))
+// A request is an identity that the spec calls for.
+type request struct {
+	profile
+	hosts []string // canonical and sorted
+	node  *spec.Node
+}
+
+func (r *reconciler) requests(profiles []profile, nodes []*spec.Node) (all []request) {
+	for _, p := range profiles {
+		holders := nodes
+		if !strings.Contains(p.name, "{node}") {
+			holders = []*spec.Node{{Origin: r.cluster.PKI.Dir.Origin}}
 		}
-		for _, n := range nodes {
-			if p.holder != nil && p.holder(n) {
-				all = append(all, p.request(c, name, n, ca))
+		for _, n := range holders {
+			if p.wanted(r.cluster, n) {
+				all = append(all, r.request(p, n))
 			}
 		}
 	}
 	return all
 }
 
-func (p profile) request(c *spec.Cluster, cluster string, n *spec.Node, ca *x509.Certificate) request {
-	tokens := map[string]string{"{node}": n.Name, "{cluster}": cluster}
-	r := request{name: spec.Fill(p.name, tokens), commonName: spec.Fill(p.commonName, tokens), usages: p.usages, node: n}
+func (r *reconciler) request(p profile, n *spec.Node) request {
+	tokens := map[string]string{"{node}": n.Name, "{cluster}": r.state.Cluster}
+	req := request{profile: p, node: n}
+	req.name, req.commonName = spec.Fill(p.name, tokens), spec.Fill(p.commonName, tokens)
 	if p.sans == nil {
-		return r
+		return req
 	}
-	sans := p.sans(c, n)
+	sans := p.sans(r.cluster, n)
 	// These are a courtesy, and one outside a CA's name constraints would void
 	// the whole certificate.
-	if !constrained(ca) {
+	if ca := r.byName[p.signer].Cert; ca == nil || !constrained(ca) {
 		sans = append(sans, spec.Address(n.Name), "localhost", "127.0.0.1", "::1")
 	}
 	for _, san := range sans {
 		if ip := san.IP(); ip.IsValid() {
-			r.sans = append(r.sans, ip.Unmap().String())
-		} else if !san.IsPlaceholder() {
-			r.sans = append(r.sans, strings.ToLower(string(san)))
+			req.hosts = append(req.hosts, ip.Unmap().String())
+		} else if san != "" && !san.IsPlaceholder() {
+			req.hosts = append(req.hosts, strings.ToLower(string(san)))
 		}
 	}
-	slices.Sort(r.sans)
-	r.sans = slices.Compact(r.sans)
-	return r
+	slices.Sort(req.hosts)
+	req.hosts = slices.Compact(req.hosts)
+	return req
 }
 
 func constrained(ca *x509.Certificate) bool {
 	return len(ca.PermittedDNSDomains)+len(ca.ExcludedDNSDomains)+len(ca.PermittedIPRanges)+len(ca.ExcludedIPRanges) > 0
+}
+
+// Needed reports whether a spec has any use for a store.
+func Needed(c *spec.Cluster) bool {
+	return c.Etcd.Issued() || c.Kubernetes != nil || c.Salt != nil || c.Puppet != nil
+}
+
+// Authorities lists those that the spec needs.
+func Authorities(c *spec.Cluster) (names []string) {
+	for _, p := range authorities {
+		if p.wanted(c, nil) {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}
+
+func isAuthority(name string) bool {
+	return name == otherCA || slices.ContainsFunc(authorities, func(p profile) bool { return p.name == name })
 }

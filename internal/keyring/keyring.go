@@ -123,12 +123,46 @@ func open(name string, sealed []byte, identities ...age.Identity) (plain []byte,
 		r = armor.NewReader(strings.NewReader(source.Decode(sealed)))
 	}
 	if r, err = age.Decrypt(r, identities...); err == nil {
-		plain, err = source.Read(r)
+		plain, err = io.ReadAll(r) // never more than was read
 	}
 	if _, other := errors.AsType[*age.NoIdentityMatchError](err); err != nil && !other {
 		err = &problem.Fault{Cause: name + " is damaged or cut short", Fix: "restore it from git, or from a backup"}
 	}
 	return plain, err
+}
+
+// PassphraseVariable holds what a backup is encrypted with where there are no recipients.
+const PassphraseVariable = "KINDLING_PASSPHRASE"
+
+// SealArchive encrypts to the recipients or, without any, with the passphrase.
+func (k Keyring) SealArchive(plain []byte, passphrase string) ([]byte, error) {
+	if len(k.Recipients) > 0 {
+		return k.Seal(plain)
+	}
+	recipient, err := age.NewScryptRecipient(passphrase)
+	if err != nil {
+		return nil, shut("set pki.recipients, or "+PassphraseVariable, "a backup is always encrypted, and there is nothing to encrypt it with")
+	}
+	return seal(plain, recipient)
+}
+
+// OpenArchive tries the passphrase, and then the identity.
+func (k Keyring) OpenArchive(name string, sealed []byte, passphrase string) ([]byte, error) {
+	identities, _ := k.identities() // it may do without
+	if identity, err := age.NewScryptIdentity(passphrase); err == nil {
+		identities = append([]age.Identity{identity}, identities...)
+	}
+	plain, err := open(name, sealed, identities...)
+	if _, other := errors.AsType[*age.NoIdentityMatchError](err); other || len(identities) == 0 {
+		return nil, shut("set the one that it was made with", "neither %s nor %s opens it", IdentityVariable, PassphraseVariable)
+	}
+	return plain, err
+}
+
+// IsSealed reports whether data starts as age's output does.
+func IsSealed(data []byte) bool {
+	start := source.Decode(data[:min(len(data), 200)])
+	return strings.HasPrefix(start, "age-encryption.org/") || strings.Contains(start, armor.Header)
 }
 
 // Prove makes sure that the user can open what would be sealed, so that a wrong

@@ -118,6 +118,17 @@ type Snippet struct {
 	Origin  Origin
 }
 
+// Sealed carries a Machine inside a public type without making it public.
+type Sealed struct{ machine *Machine }
+
+func (s Sealed) open() *Machine { return s.machine }
+
+// Seal wraps a machine.
+func Seal(m *Machine) Sealed { return Sealed{m} }
+
+// Of returns the machine in a value that embeds [Sealed].
+func Of(s interface{ open() *Machine }) *Machine { return s.open() }
+
 // Add appends entries.
 func (m *Machine) Add(entries ...Entry) { m.Entries = append(m.Entries, entries...) }
 

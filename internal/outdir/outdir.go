@@ -2,8 +2,10 @@
 package outdir
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/problem"
@@ -55,18 +57,34 @@ func Stale(dir string, configs []translate.Config) (names []string) {
 	return names
 }
 
-// Write replaces all the configs or none, and keeps them out of git. In a folder
-// that holds other things too, it hides only its own.
+// Write replaces all the configs or none, and keeps them out of git.
 func Write(dir string, configs []translate.Config) error {
+	return write(dir, files(dir, configs), true)
+}
+
+// WriteFiles is [Write] for files by name. Those that are not secret may be committed.
+func WriteFiles(dir string, contents map[string][]byte, secret bool) error {
+	var list []safefile.File
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		list = append(list, safefile.File{Path: filepath.Join(dir, name), Data: contents[name], Mode: map[bool]os.FileMode{true: 0o600, false: 0o644}[secret]})
+	}
+	return write(dir, list, secret)
+}
+
+// write hides only its own files in a folder that holds other things too.
+func write(dir string, list []safefile.File, secret bool) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	list, patterns := files(dir, configs), []string{"*"}
+	patterns := []string{"*"}
 	if present, _ := os.ReadDir(dir); len(present) > 0 {
 		patterns = []string{safefile.TempPattern}
 		for _, file := range list {
 			patterns = append(patterns, "/"+filepath.Base(file.Path))
 		}
+	}
+	if !secret {
+		patterns = nil
 	}
 	if err := safefile.Ignore(dir, patterns...); err != nil {
 		return err

@@ -2,6 +2,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -19,6 +20,10 @@ type Job struct {
 	Spec *schema.Spec
 	translate.Options
 	Frozen bool
+	// Store, if set, makes this a job on the store alone, which renders nothing.
+	Store *identity.Options
+	// Progress is told of each identity that is done.
+	Progress func(done, total int)
 	// Accept decides whether what was issued is saved. If nil, it never is.
 	Accept func(Result) bool
 }
@@ -41,12 +46,13 @@ func (j Job) Run() (Result, error) {
 		if options.Now.IsZero() {
 			options.Now = time.Now()
 		}
-		if r.Identities, r.Diags = identity.Reconcile(spec.Of(j.Spec), identity.Options{Nodes: j.Nodes, Frozen: j.Frozen, Now: options.Now}); r.Identities == nil {
-			return r, nil
+		store := *cmp.Or(j.Store, &identity.Options{Nodes: j.Nodes, Frozen: j.Frozen})
+		store.Now, store.Progress = options.Now, j.Progress
+		if r.Identities, r.Diags = identity.Reconcile(spec.Of(j.Spec), store); r.Identities != nil && j.Store == nil {
+			configs, diags := translate.Render(j.Spec, (*pki.Identities)(r.Identities), options)
+			r.Configs, r.Diags = configs, append(r.Diags, diags...)
 		}
-		configs, diags := translate.Render(j.Spec, (*pki.Identities)(r.Identities), options)
-		r.Configs, r.Diags = configs, append(r.Diags, diags...)
-		if configs == nil || j.Accept == nil || !j.Accept(r) {
+		if r.Diags.Has(diag.Error) || j.Accept == nil || !j.Accept(r) {
 			return r, nil
 		}
 		switch err := r.Identities.Commit(); {

@@ -36,16 +36,21 @@ var (
 
 // The store.
 var (
-	StoreDamaged = define(diag.Error, "store-damaged", "A file of the store is missing, damaged, or from another store.")
-	StoreLocked  = define(diag.Error, "store-locked", "Another process did not let go of the store.")
-	StoreSealed  = define(diag.Error, "store-sealed", "The keys are encrypted, and `KINDLING_IDENTITY` does not open them.")
-	Ephemeral    = define(diag.Error, "store-ephemeral", "Certificates would be issued into a store that will not outlive the run.")
-	Issued       = define(diag.Warning, "issued", "A Terraform plan issued certificates, and the store must be kept.")
-	CAChanged    = define(diag.Error, "ca-changed", "The CA is not the one that the spec pins, or that signed the store's certificates.")
-	Frozen       = define(diag.Error, "frozen", "A certificate would have to be issued, and that is not allowed.")
-	CannotIssue  = define(diag.Error, "cannot-issue", "The CA's key could not sign.")
-	NotCA        = define(diag.Error, "not-ca", "A certificate that has to sign others may not.", "parent certificate cannot sign this kind of certificate", "is not authorized to sign other certificates")
-	NewFounder   = define(diag.Warning, "new-founder", "A member is new to the store, and does not have `join`.", "cluster ID mismatch")
+	StoreDamaged    = define(diag.Error, "store-damaged", "A file of the store is missing, damaged, or from another store.")
+	StoreLocked     = define(diag.Error, "store-locked", "Another process did not let go of the store.")
+	StoreSealed     = define(diag.Error, "store-sealed", "The keys are encrypted, and `KINDLING_IDENTITY` does not open them.")
+	Ephemeral       = define(diag.Error, "store-ephemeral", "Certificates would be issued into a store that will not outlive the run.")
+	Issued          = define(diag.Warning, "issued", "A Terraform plan issued certificates, and the store must be kept.")
+	PinOutdated     = define(diag.Warning, "pin-outdated", "`ca_fingerprint` names a CA that the store has since renewed or replaced.")
+	Rotation        = define(diag.Error, "rotation", "The CA's rotation cannot take this step.")
+	SourceUnusable  = define(diag.Warning, "source-unusable", "A backup could not be used, and the next was tried.")
+	NoSource        = define(diag.Error, "no-source", "Nothing that was given holds a store, or a CA.")
+	IdentityUnknown = define(diag.Error, "identity-unknown", "The spec has no identity of the name that was asked for.")
+	CAChanged       = define(diag.Error, "ca-changed", "The CA is not the one that the spec pins, or that signed the store's certificates.")
+	Frozen          = define(diag.Error, "frozen", "A certificate would have to be issued, and that is not allowed.")
+	CannotIssue     = define(diag.Error, "cannot-issue", "The CA's key could not sign.")
+	NotCA           = define(diag.Error, "not-ca", "A certificate that has to sign others may not.", "parent certificate cannot sign this kind of certificate", "is not authorized to sign other certificates")
+	NewFounder      = define(diag.Warning, "new-founder", "A member is new to the store, and does not have `join`.", "cluster ID mismatch")
 )
 
 // Formats.

@@ -22,20 +22,26 @@ import (
 const MaxSize = 16 << 20
 
 // ReadFile reads a file of at most MaxSize bytes.
-func ReadFile(path string) ([]byte, error) {
+func ReadFile(path string) ([]byte, error) { return ReadFileUpTo(path, MaxSize) }
+
+// Read reads at most MaxSize bytes.
+func Read(r io.Reader) ([]byte, error) { return ReadUpTo(r, MaxSize) }
+
+// ReadFileUpTo reads a file, unless it is larger than the limit.
+func ReadFileUpTo(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return Read(f)
+	return ReadUpTo(f, limit)
 }
 
-// Read reads at most MaxSize bytes.
-func Read(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+// ReadUpTo reads to the end, unless that is beyond the limit.
+func ReadUpTo(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 	}
 	return data, err
 }

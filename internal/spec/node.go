@@ -19,6 +19,8 @@ type Node struct {
 	// Member runs etcd. Client gets a client identity, as every member does.
 	Member, Client bool
 	ClientOwner    int
+	// Kubelet is set for the control plane and for workers.
+	ControlPlane, Kubelet bool
 
 	Address, PeerAddress      Address
 	AddressOrigin, PeerOrigin Origin

@@ -4,6 +4,9 @@ package spec
 
 import (
 	"crypto/x509"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kindling-tls/kindling/internal/certs"
@@ -25,6 +28,9 @@ type Cluster struct {
 	PKI             PKI
 	Trust           *Trust
 	Proxy           *Proxy
+	Kubernetes      *Kubernetes
+	Salt            *Salt
+	Puppet          *Puppet
 	Login           machine.Login
 	Remote          *Setting
 	// Inputs are the paths of the spec and of every file that it names.
@@ -76,6 +82,11 @@ func (e *Etcd) ClientURLs() (urls []string) {
 	return urls
 }
 
+// KnownURLs leaves out those that are only known at boot.
+func (e *Etcd) KnownURLs() []string {
+	return slices.DeleteFunc(e.ClientURLs(), func(url string) bool { return HostOf(url).IsPlaceholder() })
+}
+
 // Discovery has SRV, or URL, or Token and Endpoints.
 type Discovery struct {
 	SRV, URL, Token string
@@ -105,6 +116,17 @@ type PKI struct {
 	Keyring              keyring.Keyring
 }
 
+// ParseSpan reads a number of hours, days or years, such as 30d.
+func ParseSpan(text string) (time.Duration, bool) {
+	const day = 24 * time.Hour
+	for suffix, unit := range map[string]time.Duration{"h": time.Hour, "d": day, "y": 365 * day} {
+		if count, err := strconv.ParseInt(strings.TrimSuffix(text, suffix), 10, 32); err == nil && strings.HasSuffix(text, suffix) {
+			return time.Duration(count) * unit, count >= 0 && count < int64(200*365*day/unit)
+		}
+	}
+	return 0, false
+}
+
 // Trust is what every host should trust beyond the public roots.
 type Trust struct {
 	CAs    []*CAs
@@ -116,6 +138,40 @@ type Trust struct {
 type Proxy struct {
 	HTTP, HTTPS string
 	NoProxy     []string
+	Origin      Origin
+}
+
+// Kubernetes is a cluster whose identities kindling makes, and that it does not install.
+type Kubernetes struct {
+	Endpoint         Address
+	Port             int
+	Domain           string
+	ServiceIPs, SANs []Address
+	ControlPlane     []*Node
+	// External is nil where the spec's own etcd serves.
+	External *ExternalEtcd
+	Origin   Origin
+}
+
+// ExternalEtcd is an etcd that someone else runs.
+type ExternalEtcd struct {
+	URLs []string
+	CA   *CAs
+	Pair *Pair
+}
+
+// Salt is every node's minion.
+type Salt struct {
+	Masters []string
+	// MasterKey is PEM, in the form that the master has it.
+	MasterKey string
+	Origin    Origin
+}
+
+// Puppet is every node's agent.
+type Puppet struct {
+	Server, Dir string
+	CA          *CAs
 	Origin      Origin
 }
 

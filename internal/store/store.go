@@ -13,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -34,13 +36,31 @@ const (
 
 type manifest struct {
 	Format int `json:"format"`
+	State
+	// Recipients are those for whom the keys are encrypted.
+	Recipients []string `json:"recipients,omitempty"`
+}
+
+// State is what a store knows beyond its identities.
+type State struct {
 	// Cluster is the name in the certificates. Running members insist on it, so it
 	// stays when the spec's changes.
 	Cluster string `json:"cluster"`
 	// Authorities holds each CA's fingerprint, so that a lost CA is missed.
 	Authorities map[string]string `json:"authorities"`
-	// Recipients are those for whom the keys are encrypted.
-	Recipients []string `json:"recipients,omitempty"`
+	// Former holds the fingerprints of the etcd CAs that came before.
+	Former []string `json:"former,omitempty"`
+	// Rotation is the phase of a rotation of the etcd CA, or 0.
+	Rotation int `json:"rotation,omitempty"`
+	// Adopted means that the etcd CA came from another tool.
+	Adopted bool `json:"adopted,omitempty"`
+}
+
+// Access is how a store is opened.
+type Access struct {
+	Keyring keyring.Keyring
+	// Salvage opens a damaged store, for [Store.SetAside].
+	Salvage bool
 }
 
 // files maps slash-separated paths in the store to their contents; nil for none.
@@ -63,14 +83,18 @@ type Store struct {
 
 // View calls read while no commit is under way. It writes nothing, not even a
 // lock file, and calls read again if a first commit got in between.
-func View(dir string, keys keyring.Keyring, read func(*Store)) error {
+func View(dir string, access Access, read func(*Store)) error {
 	for {
 		unlock, locked, err := lockShared(dir)
 		if err != nil {
 			return err
 		}
-		s := &Store{dir: dir, keyring: keys, staged: files{}, seen: files{}}
-		if err = s.open(); err == nil {
+		s := &Store{dir: dir, keyring: access.Keyring, staged: files{}, seen: files{}}
+		err = s.open()
+		if _, damaged := errors.AsType[*problem.Fault](err); damaged && access.Salvage && s.manifest.Format <= Format {
+			err = nil
+		}
+		if err == nil {
 			read(s)
 		}
 		unlock()
@@ -85,16 +109,15 @@ func (s *Store) open() error {
 		return err
 	}
 	data, found, err := s.Get(manifestFile)
-	restore := fmt.Sprintf("restore it from a backup or from git; only if no machine uses this store, move %s away to start over", s.dir)
+	restore := fmt.Sprintf("restore it from git, or run kindling pki restore; only if no machine uses this store, move %s away to start over", s.dir)
 	switch {
 	case err != nil:
 		return err
 	case !found:
-		s.manifest = manifest{Format: Format, Authorities: map[string]string{}}
+		s.manifest = manifest{Format: Format}
 		if strays, _ := s.List(); len(strays) > 0 {
 			return &problem.Fault{Cause: fmt.Sprintf("%s is missing, though %s is there", s.Path(manifestFile), s.Path(strays[0])), Fix: restore}
 		}
-		s.putManifest()
 	case json.Unmarshal([]byte(source.Decode(data)), &s.manifest) != nil || s.manifest.Format < 1 || s.manifest.Authorities == nil:
 		return &problem.Fault{Cause: s.Path(manifestFile) + " is damaged", Fix: restore}
 	case s.manifest.Format > Format:
@@ -173,22 +196,23 @@ func (s *Store) Put(name string, data []byte) {
 // Delete stages a file's removal.
 func (s *Store) Delete(name string) { s.staged[s.onDisk(name)] = nil }
 
-// Authority returns the fingerprint recorded for a CA, or "".
-func (s *Store) Authority(name string) string { return s.manifest.Authorities[name] }
+// Exists reports whether anything has ever been committed.
+func (s *Store) Exists() bool { return s.seen[manifestFile] != nil }
 
-// Cluster returns the cluster's name as the store first saw it.
-func (s *Store) Cluster(now string) string {
-	if s.manifest.Cluster == "" {
-		s.manifest.Cluster = now
-		s.putManifest()
-	}
-	return s.manifest.Cluster
+// State returns a copy of the state.
+func (s *Store) State() State {
+	state := s.manifest.State
+	state.Authorities = map[string]string{}
+	maps.Copy(state.Authorities, s.manifest.Authorities)
+	return state
 }
 
-// SetAuthority stages a CA's fingerprint.
-func (s *Store) SetAuthority(name, fingerprint string) {
-	s.manifest.Authorities[name] = fingerprint
-	s.putManifest()
+// SetState stages the state, if it differs.
+func (s *Store) SetState(state State) {
+	if !reflect.DeepEqual(state, s.manifest.State) {
+		s.manifest.State = state
+		s.putManifest()
+	}
 }
 
 func (s *Store) putManifest() {

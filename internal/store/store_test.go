@@ -5,13 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-
-	"github.com/kindling-tls/kindling/internal/keyring"
 )
 
 func view(t *testing.T, dir string) (s *Store) {
 	t.Helper()
-	if err := View(dir, keyring.Keyring{}, func(opened *Store) { s = opened }); err != nil {
+	if err := View(dir, Access{}, func(opened *Store) { s = opened }); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -20,7 +18,7 @@ func view(t *testing.T, dir string) (s *Store) {
 func staged(t *testing.T, dir, ca string) *Store {
 	t.Helper()
 	s := view(t, dir)
-	s.SetAuthority("etcd/ca", ca)
+	s.SetState(State{Authorities: map[string]string{"etcd/ca": ca}})
 	s.Put("etcd/ca.crt", []byte(ca))
 	s.Put("etcd/peer/a.key", []byte("key"))
 	return s
@@ -56,7 +54,7 @@ func TestACommitThatWasCutShortIsWholeAndIsCompleted(t *testing.T) {
 	}
 
 	s = view(t, dir)
-	if key, _, _ := s.Get("etcd/peer/a.key"); string(key) != "key" || s.Authority("etcd/ca") != "ca" {
+	if key, _, _ := s.Get("etcd/peer/a.key"); string(key) != "key" || s.State().Authorities["etcd/ca"] != "ca" {
 		t.Error("a reader does not see all of it")
 	}
 	if err := s.Commit(); err != nil {

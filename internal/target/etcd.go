@@ -73,6 +73,14 @@ func (v Version) TakesNameLists() bool { return v.since("3.5.15") }
 // EtcdctlDefaultsToV3 reports whether etcdctl speaks the v3 API without being told.
 func (v Version) EtcdctlDefaultsToV3() bool { return v.since("3.4") }
 
+// HasLearners reports whether a member can be added without a vote at first.
+func (v Version) HasLearners() bool { return v.since("3.4") }
+
+// GatewayPrefix is where the JSON gateway is.
+func (v Version) GatewayPrefix() string {
+	return cmp.Or(map[int]string{2: "/v3alpha", 3: "/v3beta"}[v.Minor], "/v3")
+}
+
 // Where things are in etcd's official image, and what it is called.
 const (
 	EtcdImage        = "quay.io/coreos/etcd"

@@ -62,6 +62,9 @@ var RootCachers = []string{"containerd.service", "docker.service"}
 // TrustLock keeps two updates of the trust store from running at once.
 const TrustLock = "/run/kindling-trust.lock"
 
+// AnchorPrefix starts the name of each CA file that kindling adds.
+const AnchorPrefix = "kindling-ca-"
+
 // StagedAnchors holds the CAs on a system whose trust store is only known at boot.
 const StagedAnchors = "/etc/kindling/trust"
 

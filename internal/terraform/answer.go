@@ -91,8 +91,7 @@ func result(c *spec.Cluster, r pipeline.Result, diags diag.List) *Result {
 			Detail("it is gzipped to fit, or has characters that Unicode would normalise").Fix("use rendered_base64"))
 	}
 	if c.Etcd != nil {
-		known := slices.DeleteFunc(c.Etcd.ClientURLs(), func(url string) bool { return spec.HostOf(url).IsPlaceholder() })
-		out.Endpoints = strings.Join(known, ",")
+		out.Endpoints = strings.Join(c.Etcd.KnownURLs(), ",")
 	}
 	if !config.Expires.IsZero() {
 		out.Expires = config.Expires.UTC().Format(time.RFC3339)

@@ -1,0 +1,101 @@
+// Package backup carries a store to and from other forms: an encrypted archive,
+// Kubernetes Secrets, and the folders of other tools.
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/identity"
+	"github.com/kindling-tls/kindling/internal/keyring"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/store"
+)
+
+// MaxSize is the most that is read of a backup: enough for the largest spec.
+const MaxSize = 96 << 20
+
+const manifestFile = "store.json"
+
+// A manifest is a store's own, so that an archive unpacks into a working store.
+type manifest struct {
+	Format int `json:"format"`
+	store.State
+}
+
+// Archive returns a tar of the store as pki/, encrypted with age.
+func Archive(c *spec.Cluster, s identity.Snapshot) ([]byte, error) {
+	files := maps.Clone(s.Files)
+	files[manifestFile], _ = json.Marshal(manifest{store.Format, s.State}) // strings and numbers always encode
+	var plain bytes.Buffer
+	w := tar.NewWriter(&plain)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := w.WriteHeader(&tar.Header{Name: "pki/" + name, Mode: 0o600, Size: int64(len(files[name]))}); err != nil {
+			return nil, err
+		}
+		_, _ = w.Write(files[name]) // a buffer takes anything
+	}
+	_ = w.Close()
+	return c.PKI.Keyring.SealArchive(plain.Bytes(), os.Getenv(keyring.PassphraseVariable))
+}
+
+// Open reads an archive, or Secrets. Its errors end a sentence that starts with the source's name.
+func Open(c *spec.Cluster, data []byte) (identity.Snapshot, error) {
+	if !keyring.IsSealed(data) {
+		return fromSecrets(c, data)
+	}
+	plain, err := c.PKI.Keyring.OpenArchive("it", data, os.Getenv(keyring.PassphraseVariable))
+	if err != nil {
+		return identity.Snapshot{}, err
+	}
+	files, err := untar(plain)
+	if err != nil {
+		return identity.Snapshot{}, err
+	}
+	inner := map[string][]byte{}
+	for name, data := range files {
+		inner[strings.TrimPrefix(name, "pki/")] = data
+	}
+	return snapshot(inner)
+}
+
+func untar(data []byte) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for r := tar.NewReader(bytes.NewReader(data)); ; {
+		header, err := r.Next()
+		if err == nil && header.Typeflag == tar.TypeReg {
+			files[path.Clean(header.Name)], err = source.Read(r)
+		}
+		if errors.Is(err, io.EOF) {
+			return files, nil
+		} else if err != nil {
+			return nil, fault("it is not a whole tar archive")
+		}
+	}
+}
+
+func snapshot(files map[string][]byte) (identity.Snapshot, error) {
+	var m manifest
+	switch err := json.Unmarshal(files[manifestFile], &m); {
+	case err != nil || m.Format < 1:
+		return identity.Snapshot{}, fault("it holds no store of kindling's")
+	case m.Format > store.Format:
+		return identity.Snapshot{}, &problem.Fault{Cause: "it is from a later kindling", Fix: "upgrade kindling"}
+	}
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return !store.Holds(name) })
+	return identity.Snapshot{State: m.State, Files: files}, nil
+}
+
+func fault(cause string) error {
+	return &problem.Fault{Cause: cause, Fix: "give an archive from kindling pki backup, or the output of kubectl get secrets -o json; for another tool's files, use kindling pki adopt"}
+}

@@ -1,0 +1,71 @@
+package backup
+
+import (
+	"crypto/x509"
+	"path/filepath"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/credentials"
+	"github.com/kindling-tls/kindling/internal/identity"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+)
+
+// An Export is something that the operator takes out of the store.
+type Export struct {
+	// Folder means that it is several files. Otherwise its one file has the name "".
+	Folder bool
+	// Files is told the absolute path that they will have.
+	Files func(c *spec.Cluster, ids *identity.Set, dir string) (map[string][]byte, error)
+}
+
+// Exports lists them by name.
+var Exports = map[string]Export{
+	"etcd":       {true, etcdClient},
+	"kubeconfig": {false, kubeconfig},
+	"salt":       {true, acceptedKeys},
+	"secrets":    {false, secrets},
+}
+
+func lacks(block string) error {
+	return &problem.Fault{Cause: "the store has nothing of that kind for this spec", Fix: "it takes " + block}
+}
+
+func etcdClient(c *spec.Cluster, ids *identity.Set, dir string) (map[string][]byte, error) {
+	admin, found := ids.Get(identity.EtcdAdmin)
+	if !found {
+		return nil, lacks("etcd members whose certificates kindling issues")
+	}
+	return map[string][]byte{
+		"ca.crt": certs.PEM(ids.EtcdCAs(c)...), "admin.crt": certs.PEM(admin.Cert), "admin.key": certs.KeyPEM(admin.Key),
+		"etcdctl.env": []byte(credentials.Etcdctl(c.Etcd.Version, c.Etcd.KnownURLs(), filepath.Join(dir, "ca.crt"), filepath.Join(dir, "admin"))),
+	}, nil
+}
+
+func kubeconfig(c *spec.Cluster, ids *identity.Set, _ string) (map[string][]byte, error) {
+	admin, found := ids.Get(identity.KubernetesAdmin)
+	if !found {
+		return nil, lacks("a kubernetes block")
+	}
+	ca, _ := ids.Get(identity.KubernetesCA)
+	pair := certs.Pair{Chain: []*x509.Certificate{admin.Cert}, Key: admin.Key}
+	return map[string][]byte{"": []byte(credentials.Kubeconfig(c.Name, c.Kubernetes.Endpoint.URL(c.Kubernetes.Port), ca.Cert, pair))}, nil
+}
+
+// acceptedKeys has the very bytes that the minions have, since the master compares them as text.
+func acceptedKeys(c *spec.Cluster, ids *identity.Set, _ string) (map[string][]byte, error) {
+	if c.Salt == nil {
+		return nil, lacks("a salt block")
+	}
+	files := map[string][]byte{}
+	for _, n := range c.Nodes {
+		minion, _ := ids.Get("salt/" + n.Name)
+		files[n.Name] = certs.PublicPEM(minion.Key.Public())
+	}
+	return files, nil
+}
+
+func secrets(c *spec.Cluster, ids *identity.Set, _ string) (map[string][]byte, error) {
+	s, err := ids.Snapshot()
+	return map[string][]byte{"": Secrets(c, s)}, err
+}

@@ -1,0 +1,88 @@
+package backup
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/identity"
+	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/store"
+)
+
+type secretList struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Items      []secret `json:"items"`
+}
+
+type secret struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name        string            `json:"name"`
+		Namespace   string            `json:"namespace"`
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
+	Data map[string][]byte `json:"data"`
+}
+
+const (
+	managedBy = "app.kubernetes.io/managed-by"
+	instance  = "app.kubernetes.io/instance"
+	// folder says where in the store a Secret's files belong.
+	folder = "kindling/folder"
+)
+
+// Secrets returns a list for kubectl apply: one for each identity, and one for the manifest.
+func Secrets(c *spec.Cluster, s identity.Snapshot) []byte {
+	files := maps.Clone(s.Files)
+	files[manifestFile], _ = json.Marshal(manifest{store.Format, s.State}) // strings and numbers always encode
+	list, index := secretList{APIVersion: "v1", Kind: "List"}, map[string]int{}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		name := "kindling." + c.Name + "." + strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")
+		if _, started := index[name]; !started {
+			item := secret{APIVersion: "v1", Kind: "Secret", Data: map[string][]byte{}}
+			item.Metadata.Name, item.Metadata.Namespace = name, "kube-system"
+			item.Metadata.Labels, item.Metadata.Annotations = map[string]string{managedBy: "kindling", instance: c.Name}, map[string]string{folder: path.Dir(file)}
+			index[name], list.Items = len(list.Items), append(list.Items, item)
+		}
+		list.Items[index[name]].Data[path.Base(file)] = files[file]
+	}
+	out, _ := json.MarshalIndent(list, "", "  ")
+	return append(out, '\n')
+}
+
+// readSecrets takes a list, or a single Secret.
+func readSecrets(data []byte) ([]secret, bool) {
+	var list secretList
+	var one secret
+	text := []byte(source.Decode(data))
+	if json.Unmarshal(text, &list) != nil || json.Unmarshal(text, &one) != nil {
+		return nil, false
+	}
+	return append(list.Items, one), true
+}
+
+func fromSecrets(c *spec.Cluster, data []byte) (identity.Snapshot, error) {
+	secrets, ok := readSecrets(data)
+	if !ok {
+		return identity.Snapshot{}, fault("it is neither an archive nor whole JSON")
+	}
+	files := map[string][]byte{}
+	for _, s := range secrets {
+		for name, data := range s.Data {
+			if s.Metadata.Labels[managedBy] == "kindling" && s.Metadata.Labels[instance] == c.Name {
+				files[path.Join(s.Metadata.Annotations[folder], name)] = data
+			}
+		}
+	}
+	if len(files) == 0 {
+		return identity.Snapshot{}, fault("it has no Secrets of the cluster " + c.Name)
+	}
+	return snapshot(files)
+}

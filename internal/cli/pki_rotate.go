@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/fleet"
+	"github.com/kindling-tls/kindling/internal/identity"
+	"github.com/kindling-tls/kindling/internal/pipeline"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/schema"
+)
+
+type rotation struct {
+	*pusher
+	spec               *schema.Spec
+	abort, force, push bool
+}
+
+func (a *app) rotateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "rotate-ca SPEC",
+		Short: "Replace the etcd CA without downtime",
+		Long: `Move to a new CA in three phases: trust both, switch the leaves, drop the old. Each run
+takes one step, once every node is seen to have the last. With pki.issuer, put the new
+CA there first.`,
+		Example: "  kindling pki rotate-ca cluster.yaml --push --ssh-user core",
+		Args:    takes("SPEC"),
+	}
+	r := rotation{pusher: a.pushFlags(command)}
+	command.Flags().BoolVar(&r.push, "push", false, "take all the steps, and push each")
+	command.Flags().BoolVar(&r.force, "force", false, "go on without seeing a node, for one that is provisioned again instead")
+	command.Flags().BoolVar(&r.abort, "abort", false, "go back to the old CA; possible until that is dropped")
+	command.RunE = func(_ *cobra.Command, args []string) (err error) {
+		if r.spec, err = a.loadStored(args[0]); err != nil {
+			return err
+		}
+		phase := identity.PhaseOf(spec.Of(r.spec))
+		if r.push {
+			a.progress("this restarts each member twice, one at a time; whatever else holds an etcd certificate must take up each phase by itself")
+			err = a.confirm(r.yes)
+		}
+		// Before the first step too, so that none is taken that could not be delivered.
+		for done := false; err == nil && !done; done = phase == 0 || !r.push {
+			if phase > 0 && (!r.abort || phase == identity.TrustBoth) || r.push && phase == 0 && !r.abort && spec.Of(r.spec).PKI.Issuer == nil {
+				err = r.delivered(command.Context())
+			}
+			if err == nil {
+				phase, err = r.step(phase)
+			}
+		}
+		if err == nil && r.push && r.abort {
+			err = r.delivered(command.Context())
+		}
+		return err
+	}
+	return command
+}
+
+// delivered makes sure that every node has what the store has now.
+func (r rotation) delivered(ctx context.Context) error {
+	if r.force && !r.push {
+		return nil
+	}
+	plan, err := r.plan(ctx, r.spec, fleet.EtcdUsers(spec.Of(r.spec)))
+	if err == nil {
+		err = r.remote(plan.Behind(r.push, r.force))
+	}
+	if err != nil || !r.push {
+		return err
+	}
+	if err := r.print([]byte(plan.String())); err != nil {
+		return err
+	}
+	return r.remote(r.Push(ctx, plan, r.PushOptions))
+}
+
+var phases = map[int]string{
+	identity.TrustBoth:    "phase 1 of 3: both CAs are trusted, and the old one signs",
+	identity.SwitchLeaves: "phase 2 of 3: both CAs are trusted, and the new one signs",
+	identity.DropOld:      "phase 3 of 3: the old CA is gone",
+}
+
+func (r rotation) step(from int) (phase int, err error) {
+	result, err := r.run(pipeline.Job{Spec: r.spec, Store: &identity.Options{Rotate: &identity.Step{From: from, Back: r.abort}}, Accept: r.saves})
+	if err != nil {
+		return from, err
+	}
+	phase = result.Identities.Phase()
+	next := "next: kindling push, or provision every node again; then run this again"
+	switch ca, _ := result.Identities.Get(identity.EtcdCA); {
+	case phase > 0:
+		r.progress("%s", phases[phase])
+	case r.abort:
+		r.progress("the rotation is aborted, and the new CA is gone")
+		next = "next: kindling push, so that the nodes stop trusting it"
+	default:
+		r.progress("the rotation is complete; back the store up, export the operator's files again, and pin the CA with\n  pki: {ca_fingerprint: %q}", certs.Fingerprint(ca.Cert))
+		next = ""
+	}
+	if !r.push && next != "" {
+		r.progress("%s", next)
+	}
+	return phase, nil
+}

@@ -1,0 +1,142 @@
+package identity
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/store"
+)
+
+// A Snapshot is a whole store in memory, with its keys in the clear.
+type Snapshot struct {
+	State store.State
+	// Files are by their names in the store.
+	Files map[string][]byte
+}
+
+// A Restoration puts a snapshot in place of the store.
+type Restoration struct {
+	Snapshot
+	// From names the snapshot in messages.
+	From string
+	// Force allows it to replace another CA.
+	Force bool
+	// Adopted means that it comes from another tool, and may lack authorities, which are then made.
+	Adopted bool
+}
+
+// Snapshot returns all that the store holds.
+func (s *Set) Snapshot() (Snapshot, error) {
+	snapshot := Snapshot{s.state, map[string][]byte{}}
+	names, err := s.store.List()
+	for _, name := range names {
+		if err == nil {
+			snapshot.Files[name], _, err = s.store.Get(name)
+		}
+	}
+	return snapshot, err
+}
+
+// identities parses a snapshot's files. What is damaged is absent, and listed.
+func identities(files map[string][]byte) (found map[string]kept, damaged []string) {
+	found = map[string]kept{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		k := found[stem(name)]
+		if !k.take(path.Ext(name), files[name]) {
+			damaged = append(damaged, name)
+		}
+		found[stem(name)] = k
+	}
+	return found, damaged
+}
+
+// restore stages the snapshot, and with it whatever else in the store is sound and
+// goes with its CAs. A copy of the store as it was is kept.
+func (r *reconciler) restore() {
+	from := r.Restore
+	if from == nil {
+		return
+	}
+	incoming, damaged := identities(from.Files)
+	if len(damaged) > 0 {
+		r.refuse("%s is damaged in it", damaged[0])
+		return
+	}
+	oldState := r.state
+	oldFiles, aside, err := r.store.SetAside("replaced-" + r.Now.UTC().Format("20060102-150405"))
+	if err != nil {
+		r.diags.Add(explain(r.cluster, err))
+		return
+	}
+	present, _ := identities(oldFiles)
+	r.setAside, r.state = aside, from.State
+	r.state.Authorities, r.state.Cluster = map[string]string{}, cmp.Or(from.State.Cluster, oldState.Cluster)
+
+	for _, name := range []string{EtcdCA, otherCA, KubernetesCA, FrontProxyCA, ServiceAccount} {
+		r.restoreAuthority(name, incoming, present, oldState)
+	}
+	for name, k := range present {
+		_, replaced := incoming[name]
+		belongs := k.Cert == nil || slices.ContainsFunc([]string{EtcdCA, otherCA, KubernetesCA, FrontProxyCA}, func(ca string) bool { return signed(k.Cert, incoming[ca].Identity) })
+		if !replaced && !isAuthority(name) && k.whole() && belongs {
+			incoming[name] = k
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(incoming)) {
+		switch k := incoming[name]; {
+		case k.public != nil && (k.whole() || k.Key == nil && isAuthority(name) && k.Cert != nil):
+			r.write(name, k.Identity, k.Key != nil)
+		case k.public != nil:
+			r.refuse("the key of %s is missing from it, or is another's", name)
+		default:
+			r.store.Put(name+keyExt, from.Files[name+keyExt])
+		}
+	}
+}
+
+func (r *reconciler) restoreAuthority(name string, incoming, present map[string]kept, oldState store.State) {
+	k, old := incoming[name], present[name]
+	had := oldState.Authorities[name]
+	if old.public != nil {
+		had = old.fingerprint()
+	}
+	needed := slices.Contains(Authorities(r.cluster), name)
+	switch {
+	case k.public == nil && name != otherCA && old.public != nil:
+		k, incoming[name] = old, old
+		if name == EtcdCA {
+			r.state.Adopted, r.state.Former, r.state.Rotation, incoming[otherCA] = oldState.Adopted, oldState.Former, oldState.Rotation, present[otherCA]
+			maps.DeleteFunc(incoming, func(name string, k kept) bool { return name == otherCA && k.public == nil })
+		}
+	case k.public == nil && needed && (!r.Restore.Adopted || had != ""):
+		r.refuse("it lacks %s", name)
+	case k.public == nil:
+	case !r.Restore.Adopted && k.fingerprint() != r.Restore.State.Authorities[name]:
+		r.refuse("its %s is not the one that it was made with", name)
+	case had != "" && had != k.fingerprint() && name != otherCA && !r.Restore.Force:
+		r.diags.Add(problem.CAChanged.At(r.cluster.PKI.Dir.Origin.Pos, "%s has another %s than %s", r.cluster.PKI.Dir.Value, name, r.Restore.From).
+			Detail("the store's is %s, and the other %s", had, k.fingerprint()).Fix("pass --force to replace it; the store as it is now will be kept"))
+	}
+	if k.public != nil {
+		r.state.Authorities[name] = k.fingerprint()
+	}
+}
+
+func (r *reconciler) refuse(why string, args ...any) {
+	r.diags.Add(r.damaged(why, args...).Fix("use another source"))
+}
+
+// Unadopted warns of the authorities that an adoption had to make anew.
+func (s *Set) Unadopted(from string) (diags diag.List) {
+	for _, change := range s.changes {
+		if isAuthority(change.Name) {
+			diags.Add(problem.LeftOut.At(diag.Pos{File: from}, "it has no %s, so a new one was made, which no running node knows", change.Name).
+				Fix("if the cluster has one, adopt again with --force from where that is"))
+		}
+	}
+	return diags
+}

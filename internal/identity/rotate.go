@@ -1,0 +1,135 @@
+package identity
+
+import (
+	"crypto/x509"
+	"fmt"
+	"slices"
+
+	"github.com/kindling-tls/kindling/internal/problem"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/store"
+)
+
+// otherCA is trusted beside the etcd CA during a rotation, and signs nothing.
+const otherCA = "etcd/ca-other"
+
+// The phases of a rotation. Every node must have one before the next begins.
+const (
+	// TrustBoth has the old CA sign, and the new one trusted.
+	TrustBoth = iota + 1
+	// SwitchLeaves has the new CA sign, and the old one trusted.
+	SwitchLeaves
+	// DropOld has the new CA alone.
+	DropOld
+)
+
+// A Step moves a rotation by one phase, from the one that the caller has seen.
+type Step struct {
+	From int
+	Back bool
+}
+
+// Phase returns the phase of the rotation, or 0.
+func (s *Set) Phase() int { return s.state.Rotation }
+
+// PhaseOf is [Set.Phase] without a set. What is wrong with the store is left for the step to find.
+func PhaseOf(c *spec.Cluster) (phase int) {
+	_ = store.View(c.PKI.Dir.Value, store.Access{}, func(s *store.Store) { phase = s.State().Rotation })
+	return phase
+}
+
+// EtcdCAs returns the CAs that etcd and its clients should trust. The older comes
+// first, so that switching the leaves changes no CA file, and restarts nothing.
+func (s *Set) EtcdCAs(c *spec.Cluster) []*x509.Certificate {
+	switch {
+	case c.Etcd == nil:
+		return nil
+	case !c.Etcd.Issued():
+		return c.Etcd.CA.Certs
+	}
+	cas := []*x509.Certificate{s.byName[EtcdCA].Cert, s.byName[otherCA].Cert}
+	if s.state.Rotation == SwitchLeaves {
+		slices.Reverse(cas)
+	}
+	return slices.DeleteFunc(cas, func(ca *x509.Certificate) bool { return ca == nil })
+}
+
+func caProfile(name string) profile { return profile{name: name, signer: selfSigned} }
+
+func (r *reconciler) rotate() {
+	if r.Rotate != nil {
+		r.step()
+	}
+	if r.state.Rotation != TrustBoth && r.state.Rotation != SwitchLeaves {
+		return
+	}
+	other := r.read(caProfile(otherCA))
+	if file, _ := r.paths(caProfile(otherCA)); len(other.diags) == 0 && (other.Cert == nil || other.fingerprint() != r.state.Authorities[otherCA]) {
+		other.diags.Add(r.damaged("%s is missing, or is not the CA of the rotation that is under way", file).Fix(wayBack))
+	}
+	r.record(request{profile: caProfile(otherCA)}, outcome{kept: other})
+}
+
+func (r *reconciler) step() {
+	at, s := r.cluster.PKI.Dir.Origin.Pos, &r.state
+	switch back := r.Rotate.Back; {
+	case s.Authorities[EtcdCA] == "" || !r.cluster.Etcd.Issued():
+		r.diags.Add(problem.Rotation.At(at, "%s has no etcd CA to rotate", r.cluster.PKI.Dir.Value).Fix("with etcd.tls, list both CAs in ca, and push; then the new leaves; then the new CA alone"))
+	case s.Rotation != r.Rotate.From:
+		r.diags.Add(problem.Rotation.At(at, "another process has moved the rotation on").Fix("run this again"))
+	case back && s.Rotation == 0:
+		r.diags.Add(problem.Rotation.At(at, "no rotation is under way").Fix("leave out --abort to start one"))
+	case back && s.Rotation == DropOld:
+		r.diags.Add(problem.Rotation.At(at, "the old CA is gone, so the rotation can no longer be aborted").Fix("finish it"))
+	case s.Rotation == 0:
+		r.addOther()
+	case back && s.Rotation == SwitchLeaves, !back && s.Rotation == TrustBoth:
+		r.swap()
+	case s.Rotation != DropOld:
+		if !back {
+			s.Former, s.Adopted = append(s.Former, s.Authorities[otherCA]), false
+		}
+		r.store.Delete(otherCA + certExt)
+		r.store.Delete(otherCA + keyExt)
+		delete(s.Authorities, otherCA)
+	}
+	if r.Rotate.Back {
+		s.Rotation--
+	} else {
+		s.Rotation = (s.Rotation + 1) % (DropOld + 1)
+	}
+}
+
+// addOther makes the next CA, or takes it from a pki.issuer that has changed.
+func (r *reconciler) addOther() {
+	var o outcome
+	req := request{profile: caProfile(otherCA)}
+	req.commonName = fmt.Sprintf("%s etcd CA %d", r.state.Cluster, len(r.state.Former)+2)
+	switch issuer := r.cluster.PKI.Issuer; {
+	case issuer == nil:
+		r.issue(&o, req, Identity{})
+	case r.isIssuer(r.read(caProfile(EtcdCA)).Identity):
+		o.diags.Add(problem.Rotation.At(issuer.CertOrigin.Pos, "pki.issuer is the CA that is in use").Fix("put the new CA there, or remove it to have kindling make one"))
+	default:
+		o.Cert = issuer.Leaf()
+	}
+	if r.diags.Add(o.diags...); len(o.diags) == 0 {
+		r.write(otherCA, o.Identity, o.newKey)
+		r.state.Authorities[otherCA] = o.fingerprint()
+	}
+}
+
+func (r *reconciler) swap() {
+	names := [2]string{EtcdCA, otherCA}
+	cas := [2]kept{r.read(caProfile(otherCA)), r.read(caProfile(EtcdCA))}
+	for i, ca := range cas {
+		if r.diags.Add(ca.diags...); ca.Cert == nil {
+			r.diags.Add(r.damaged("%s is missing", r.store.Path(names[1-i]+certExt)).Fix(wayBack))
+			return
+		}
+		r.store.Delete(names[i] + keyExt)
+		r.write(names[i], ca.Identity, ca.Key != nil)
+	}
+	a := r.state.Authorities
+	a[EtcdCA], a[otherCA] = a[otherCA], a[EtcdCA]
+}

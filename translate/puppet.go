@@ -1,0 +1,35 @@
+package translate
+
+import (
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/text"
+)
+
+// puppetDirs are those below the ssl directory, with the modes that Puppet gives them.
+var puppetDirs = []struct {
+	name string
+	mode int
+}{{"", 0o771}, {"/certs", 0o755}, {"/certificate_requests", 0o755}, {"/private", 0o750}, {"/private_keys", 0o750}, {"/public_keys", 0o755}}
+
+// puppet ships a key and no certificate. The agent asks the server for that, and
+// after a reinstall the one that the server still has fits.
+func (b *builder) puppet() {
+	p, name := b.cluster.Puppet, b.node.Name
+	if p == nil {
+		return
+	}
+	agent, ssl := b.stored("puppet/"+name, p.Origin), p.Dir+"/ssl"
+	if agent == nil {
+		return
+	}
+	for _, dir := range puppetDirs {
+		b.Add(directory(ssl+dir.name, dir.mode, p.Origin))
+	}
+	key := secret(ssl+"/private_keys/"+name+".pem", string(certs.TraditionalKeyPEM(agent.Key)), agent.KeyOrigin)
+	key.Mode = 0o640
+	b.Add(
+		key, file(ssl+"/certs/ca.pem", string(certs.PEM(p.CA.Certs...)), p.CA.Origin),
+		file(p.Dir+"/puppet.conf", text.Fill("puppet.conf", struct{ Server, Name, SSLDir string }{p.Server, name, ssl}), p.Origin),
+	)
+	b.keepTrying("puppet.service", p.Origin)
+}

@@ -1,0 +1,48 @@
+package translate
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/text"
+)
+
+// salt ships the minion's PKI directory whole, since salt-call blames the master
+// when that is missing.
+func (b *builder) salt() {
+	const dir = "/etc/salt/pki/minion"
+	s := b.cluster.Salt
+	if s == nil {
+		return
+	}
+	minion := b.stored("salt/"+b.node.Name, s.Origin)
+	if minion == nil {
+		return
+	}
+	key := secret(dir+"/minion.pem", string(certs.TraditionalKeyPEM(minion.Key)), minion.KeyOrigin)
+	key.Mode = 0o400
+	b.Add(
+		directory(dir, 0o700, s.Origin), key,
+		file(dir+"/minion.pub", string(certs.PublicPEM(minion.Key.Public())), minion.KeyOrigin),
+		file(dir+"/minion_master.pub", s.MasterKey, s.Origin),
+		file("/etc/salt/minion.d/kindling.conf", text.Fill("salt.conf", struct {
+			Name, Finger string
+			Masters      []string
+		}{b.node.Name, saltFinger(s.MasterKey), s.Masters}), s.Origin),
+	)
+	b.keepTrying("salt-minion.service", s.Origin)
+}
+
+// saltFinger hashes as Salt does: the lines of base64 with their line ends, not the key.
+func saltFinger(pem string) string {
+	body := pem[strings.Index(pem, "\n")+1 : strings.Index(pem, "-----END")]
+	return strings.ReplaceAll(fmt.Sprintf("% x", sha256.Sum256([]byte(body))), " ", ":")
+}
+
+// keepTrying gives an agent's unit a drop-in, whenever that gets installed.
+func (b *builder) keepTrying(unit string, origin machine.Origin) {
+	b.Add(file(machine.UnitPath(unit, dropinName), text.Fill("retry.conf", struct{}{}), origin))
+}
