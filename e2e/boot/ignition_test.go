@@ -81,11 +81,7 @@ func (c *cluster) discovery() {
 	etcd := exec.Command("nsenter", "--net=/run/netns/"+c.name, kit.Etcd[etcdVersion].Path(t), "--data-dir="+t.TempDir(),
 		"--listen-client-urls="+url, "--advertise-client-urls="+url,
 		"--cert-file="+kit.Write(t, c.beside("discovery.pem"), c.corp.server.PEM()), "--key-file="+kit.Write(t, c.beside("discovery-key.pem"), c.corp.server.KeyPEM()))
-	kit.Must(t, etcd.Start())
-	t.Cleanup(func() {
-		kit.Must(t, etcd.Process.Kill())
-		_ = etcd.Wait() // it was killed
-	})
+	kit.Background(t, etcd)
 	client := c.inside(kit.Client(t, c.corp.ca.PEM(), "", ""))
 	kit.Eventually(t, "the discovery service", func() error {
 		_, err := kit.Post(client, url+"/v3/kv/put", fmt.Sprintf(`{"key": %q, "value": %q}`, kit.Base64("/_etcd/registry/t/_config/size"), kit.Base64("3")))

@@ -26,7 +26,8 @@ var (
 	flatcar  = system{"trixie", []string{"flatcar"}}
 	redHat   = system{"trixie", []string{"redhat"}} // and so FCOS
 	trixie   = system{suite: "trixie"}              // cloud-init 25.1
-	bookworm = system{suite: "bookworm"}            // cloud-init 22.4
+	puppet   = system{suite: "puppet"}
+	bookworm = system{suite: "bookworm"} // cloud-init 22.4
 )
 
 // A node is a machine at 192.0.2.1N and 2001:db8::1N, named node-N.

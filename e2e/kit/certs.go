@@ -98,3 +98,12 @@ func Within(cidr string) Tweak {
 	_, network, _ := net.ParseCIDR(cidr)
 	return func(c *x509.Certificate) { c.PermittedIPRanges = []*net.IPNet{network} }
 }
+
+// ReadCA reads STEM.crt and STEM.key.
+func ReadCA(t testing.TB, stem string) *Cert {
+	t.Helper()
+	found, err := certs.Read(append(Read(t, stem+".crt"), Read(t, stem+".key")...), "")
+	Must(t, err)
+	key, _ := found.Keys[0].(*ecdsa.PrivateKey)
+	return &Cert{found.Certs[0], key}
+}

@@ -43,6 +43,8 @@ var (
 	IgnitionValidate = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/validate"}
 	Ignition         = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/internal", cgo: true}
 	Age              = &Tool{module: "age", pkg: "filippo.io/age/cmd/age"}
+	CFSSL = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssl"}
+	CFSSLJSON = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssljson"}
 	Butane           = &Tool{module: "butane", pkg: "github.com/coreos/butane/internal"}
 )
 

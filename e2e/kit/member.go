@@ -129,6 +129,12 @@ func wrapperCall(t testing.TB, files map[string]string) (args []string, env map[
 	return fields(start)[1:], env
 }
 
+// Background runs a server until the test ends.
+func Background(t testing.TB, command *exec.Cmd) {
+	t.Helper()
+	(&Member{Root: t.TempDir(), done: make(chan struct{})}).run(t, command)
+}
+
 func (m *Member) run(t testing.TB, command *exec.Cmd) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(m.Root, "log"))
@@ -144,7 +150,7 @@ func (m *Member) run(t testing.TB, command *exec.Cmd) {
 		_ = command.Process.Kill() // it may have ended by itself
 		<-m.done
 		if text := chatter.ReplaceAllString(m.Log(), ""); t.Failed() {
-			t.Logf("etcd's log starts:\n%.1500s", text)
+			t.Logf("%s's log starts:\n%.1500s", filepath.Base(command.Args[0]), text)
 		}
 	})
 }

@@ -81,7 +81,8 @@ func (r *reconciler) restore() {
 	}
 	for name, k := range present {
 		_, replaced := incoming[name]
-		belongs := k.Cert == nil || slices.ContainsFunc([]string{EtcdCA, otherCA, KubernetesCA, FrontProxyCA}, func(ca string) bool { return signed(k.Cert, incoming[ca].Identity) })
+		signer := signerOf(name)
+		belongs := k.Cert == nil || signed(k.Cert, incoming[signer].Identity) || signer == EtcdCA && signed(k.Cert, incoming[otherCA].Identity)
 		if !replaced && !isAuthority(name) && k.whole() && belongs {
 			incoming[name] = k
 		}

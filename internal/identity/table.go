@@ -2,6 +2,7 @@ package identity
 
 import (
 	"crypto/x509"
+	"path"
 	"slices"
 	"strings"
 
@@ -191,6 +192,16 @@ func Authorities(c *spec.Cluster) (names []string) {
 		}
 	}
 	return names
+}
+
+// signerOf returns the authority above a leaf; "" if there is none.
+func signerOf(name string) string {
+	for _, p := range leaves {
+		if p.name == name || p.name == path.Dir(name)+"/{node}" {
+			return p.signer
+		}
+	}
+	return ""
 }
 
 func isAuthority(name string) bool {

@@ -1,0 +1,58 @@
+//go:build boot
+
+package boot
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/kindling-tls/kindling/e2e/kit"
+)
+
+// quiet keeps Facter from asking any cloud about the machine.
+func (m *node) quiet() *node {
+	for _, dir := range []string{"/etc/facter", "/etc/puppetlabs/facter"} {
+		m.write(dir+"/facter.conf", []byte(`facts: {blocklist: ["EC2", "az_metadata", "gce", "cloud", "hypervisors"]}`))
+	}
+	return m
+}
+
+func TestPuppetAgentSurvivesAReinstall(t *testing.T) {
+	t.Parallel()
+	c := &cluster{network: newNetwork(t)}
+	server := c.add(puppet).quiet()
+	server.write("/etc/puppet/puppet.conf", []byte("[main]\ncertname = node-1.example.com\nserver = node-1.example.com\nkeylength = 2048\n[server]\nautosign = true\n"))
+	server.write("/etc/puppet/puppetserver/conf.d/product.conf", []byte("product: {check-for-updates: false}\n"))
+	server.write("/etc/default/puppetserver", []byte(`JAVA_ARGS="-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djruby.compile.mode=OFF"`+"\n"))
+	server.boot()
+	server.await("systemctl start puppetserver")
+
+	c.spec = kit.Spec(t, "{version: 1, os: fcos, puppet: {server: node-1.example.com, ca: ca.pem, config_dir: /etc/puppet}, nodes: [{name: web}]}")
+	kit.Write(t, c.beside("ca.pem"), server.sh("cat /etc/puppet/puppetserver/ca/ca_crt.pem"))
+	install := func(config []byte) *node {
+		m := c.add(puppet).quiet()
+		m.write("/usr/lib/systemd/system-preset/10-puppet.preset", []byte("enable puppet.service\n"))
+		m.ignite(config)
+		m.boot()
+		return m
+	}
+	const certificate = "cat /etc/puppet/ssl/certs/web.pem"
+	config := kit.Kindling(t, "render", c.spec, "--node", "web")
+	first := install(config)
+	signed := first.await(certificate)
+	first.cutPower()
+
+	again := install(config)
+	if again.await(certificate) != signed {
+		t.Error("the reinstalled node has another certificate")
+	}
+	again.cutPower()
+
+	kit.Must(t, os.RemoveAll(c.beside("pki")))
+	fresh := install(kit.Kindling(t, "render", c.spec, "--node", "web"))
+	fresh.logs("puppet", "does not match its private key")
+	if out, err := fresh.try(certificate); err == nil || !strings.Contains(out, "No such file") {
+		t.Error("a node with a fresh key got a certificate")
+	}
+}

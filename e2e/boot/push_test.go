@@ -1,0 +1,168 @@
+//go:build boot
+
+package boot
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/kindling-tls/kindling/e2e/kit"
+)
+
+func TestRenewAndRotate(t *testing.T) {
+	t.Parallel()
+	c := newFleet(t)
+	c.says(0, "push", "nothing to push")
+
+	w, before := c.write(), c.pids()
+	kit.Kindling(t, "pki", "renew", c.spec, "--all")
+	c.says(0, "doctor", `node-1 serves another certificate.*\[undelivered\]`)
+	c.says(0, "push --dry-run", `node-3\n  write /etc/ssl/etcd/server.crt\n  write /etc/ssl/etcd/peer.crt\n  write /etc/kindling/etcd/client.crt\n$`)
+	c.says(2, "push", "pass --yes")
+	c.says(0, "push --yes")
+	c.says(0, "doctor --strict", `(?s)(healthy, etcd 3.6.17.*){3}`, "leader")
+	if c.finish(w, "renewal"); c.pids() != before {
+		t.Error("renewing the leaves restarted etcd")
+	}
+
+	old := c.operator()
+	oldCert, oldKey := string(kit.Read(t, c.beside("pki/etcd/admin.crt"))), string(kit.Read(t, c.beside("pki/etcd/admin.key")))
+	leader := regexp.MustCompile(`(node-\d).*leader`).FindStringSubmatch(c.says(0, "doctor"))[1]
+	w, fewest := c.write(), c.watchQuorum()
+	c.says(0, "pki rotate-ca", "phase 1 of 3")
+	c.says(3, "pki rotate-ca", `node-1 does not have the current phase`)
+	said := c.says(0, "pki rotate-ca --push --yes", "(?s)phase 2 of 3.*phase 3 of 3.*the rotation is complete")
+	c.finish(w, "rotation")
+	// With a quorum up all along, a gap can be no more than an election.
+	if n := fewest(); n != 2 {
+		t.Errorf("at the least, %d members were up", n)
+	}
+	if restarts := regexp.MustCompile(`(node-\d): .*restarting`).FindAllStringSubmatch(said, -1); len(restarts) != 6 || restarts[2][1] != leader {
+		t.Errorf("each member should restart twice, and %s last:\n%s", leader, said)
+	}
+	c.says(0, "doctor --strict")
+	for i := range c.nodes {
+		trusting := c.inside(kit.Client(t, string(kit.Read(t, c.beside("pki/etcd/ca.crt"))), oldCert, oldKey))
+		if kit.Put(old, c.url(i+1)) == nil || kit.Put(trusting, c.url(i+1)) == nil {
+			t.Errorf("member %d still takes the old CA's certificates", i+1)
+		}
+	}
+	c.takesWrites()
+}
+
+func TestPushUnderTrouble(t *testing.T) {
+	t.Parallel()
+	c := newFleet(t)
+	w := c.write()
+
+	kit.Kindling(t, "pki", "renew", c.spec, "--all", "--new-key")
+	c.killOn("push --yes", ": done\nnode-", func() {
+		kit.Eventually(t, "the second node is being changed", func() (err error) {
+			for _, m := range c.nodes {
+				if _, err = os.Stat(m.path("/var/lib/kindling/undo/list")); err == nil {
+					break
+				}
+			}
+			return err
+		})
+	})
+	c.says(0, "push --yes", "finish an earlier push", "a key changes")
+	c.says(0, "push", "nothing to push")
+	for _, m := range c.nodes {
+		m.sh("! journalctl --unit etcd-member | grep 'private key does not match'; ! ls /etc/ssl/etcd/*-new /var/lib/kindling/undo")
+	}
+
+	// Nothing can tell beforehand that this address is not the machine's.
+	c.edit("etcd: {", "etcd: {options: {listen-metrics-urls: 'http://192.0.2.99:2381'}, ")
+	c.says(3, "push --yes --wait 8s", `rolled back \[gate-failed\]`)
+	c.edit("listen-metrics-urls: 'http://192.0.2.99:2381'", "")
+	c.says(0, "push", "nothing to push")
+	c.says(0, "doctor --strict --wait 2m")
+
+	c.edit("options: {", "options: {heartbeat-interval: 150")
+	c.nodes[2].sh("systemctl stop etcd-member")
+	running := c.nodes[0].sh("pgrep -x etcd")
+	c.says(3, "push --yes --node node-1", `restarting node-1 would leave 1 of 3 members.*\[quorum-at-risk\]`, "not well: node-3")
+	if c.nodes[0].sh("pgrep -x etcd") != running {
+		t.Error("it restarted the member all the same")
+	}
+
+	// From a place that has no way to the nodes but a jump. The member that is down goes first.
+	far := &cluster{network: newNetwork(t), spec: c.spec}
+	kit.Write(t, c.beside("ssh"), string(kit.Read(t, c.beside("ssh")))+
+		"ProxyCommand nsenter --net=/run/netns/"+c.name+" bash -c 'exec 3<>/dev/tcp/%h/%p; cat <&3 & cat >&3; kill $!'\n")
+	kit.Command(t, nil, "ip", "-n", far.name, "addr", "flush", "br0")
+	far.says(0, "push --yes --timeout 20s", `(?s)its unit changes\nnode-3: writing 1 file, and restarting.*(: done.*){3}`)
+	c.finish(w, "pushes")
+}
+
+func TestRecovery(t *testing.T) {
+	t.Parallel()
+	c := newFleet(t)
+	w := c.write()
+
+	c.says(0, "pki backup --to-nodes", "node-3 has the backup")
+	config := c.render(c.nodes[0], "ignition")
+	kit.Must(t, os.RemoveAll(c.beside("pki")))
+	c.says(1, "doctor", `there is no store in .*pki`, `^[^\n]*\n(  [^\n]*\n)*$`)
+	c.nodes[0].sh("rm /var/lib/kindling/pki.tar.age")
+	c.nodes[1].sh("truncate -s 3000 /var/lib/kindling/pki.tar.age")
+	c.says(0, "pki restore --from-nodes", "node-1: warning: .*No such file", "node-2: warning: .*cut short", "restored .* from node-3")
+	if !bytes.Equal(config, c.render(c.nodes[0], "ignition")) {
+		t.Error("the restored store gives other bytes")
+	}
+
+	m := c.nodes[2]
+	m.sh("systemctl stop etcd-member")
+	c.says(3, "doctor", `node-3 is up, and nothing listens.*\[port-closed\]`, "node-1 .* healthy")
+	m.sh("rm -r /var/lib/etcd/member; systemctl --no-block start etcd-member")
+	m.logs("etcd-member", "has already been bootstrapped")
+	c.says(3, "doctor", `node-3 has lost its data.*\[member-wiped\]`)
+
+	c.edit("{name: node-3, ", "{name: node-3, join: true, ")
+	replacement, steps, _ := kit.Try("render", c.spec, "--node", "node-3")
+	steps = notes.ReplaceAllString(steps, "")
+	before, after, _ := strings.Cut(steps[strings.Index(steps, "\n"):], "# now boot it")
+	c.nodes[0].install("etcdctl", kit.Etcdctl.Path(t))
+	m.cutPower()
+	for line := range strings.Lines(before) {
+		c.nodes[0].await("export $(cat /etc/kindling/etcdctl.env)\n" + line)
+	}
+	m.ignite([]byte(replacement))
+	m.boot()
+	c.nodes[0].await("export $(cat /etc/kindling/etcdctl.env)\n#" + after)
+	c.says(0, "doctor --strict --wait 2m")
+	c.nodes[0].sh("env $(cat /etc/kindling/etcdctl.env) etcdctl member list | grep -c false | grep 3")
+	c.finish(w, "recovery")
+
+	c.diagnoses()
+}
+
+// diagnoses spoils one thing after another on a healthy cluster.
+func (c *cluster) diagnoses() {
+	t, m := c.t, c.nodes[0]
+	spec := string(kit.Read(t, c.spec))
+	c.edit(`"192.0.2.11"`, "absent.example.com")
+	c.says(3, "doctor", `node-1's name, absent.example.com, does not resolve here \[name-unknown\]`)
+	kit.Write(t, c.spec, spec)
+
+	ca := kit.ReadCA(t, c.beside("pki/etcd/ca"))
+	for pattern, cert := range map[string]*kit.Cert{
+		`is from another CA than the spec's \[untrusted\]`: kit.NewCA(t, "other").Issue(t, "x", kit.For("192.0.2.11")),
+		`expired on 2021-01-01 \[expired\]`:                ca.Issue(t, "x", kit.For("192.0.2.11"), kit.Between(2020, 2021)),
+		`does not cover 192.0.2.11 \[san-missing\]`:        ca.Issue(t, "x", kit.For("192.0.2.99")),
+	} {
+		m.write("/etc/ssl/etcd/server.crt", []byte(cert.PEM()))
+		m.write("/etc/ssl/etcd/server.key", []byte(cert.KeyPEM()))
+		c.says(3, "doctor", "node-1 serves "+pattern, "node-2 .* healthy")
+	}
+	c.says(0, "push --yes")
+
+	for _, other := range c.nodes[1:] {
+		other.sh("systemctl stop etcd-member")
+	}
+	c.says(3, "doctor", `node-1 runs, and has no quorum \[no-quorum\]`)
+}
