@@ -4,7 +4,7 @@ export KINDLING_TOOLS ?= $(CACHE)/tools
 export KINDLING_ROOTS ?= $(CACHE)/roots
 export CGO_ENABLED = 0
 
-.PHONY: build test test-all boot-test lint generate tools roots
+.PHONY: build test test-all boot-test bench dist fuzz lint generate tools roots
 
 build:
 	go build -trimpath -o bin/kindling ./cmd/kindling
@@ -27,6 +27,17 @@ lint: tools
 	$(KINDLING_TOOLS)/lint/bin/actionlint examples/github-actions.yml
 	$(KINDLING_TOOLS)/tofu/bin/tofu fmt -check -diff -recursive terraform
 	go mod tidy -diff
+
+bench:
+	go test -run '^$$' -bench . -benchtime 5x -timeout 30m ./bench
+
+dist:
+	tools/dist/dist.sh dist
+
+FUZZTIME ?= 1m
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+	  go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; done
 
 # Rewrites the generated docs and the expected outputs. Read the diff.
 generate:

@@ -33,13 +33,16 @@ func spec(b *testing.B, clients int) (path string, nodes []string) {
 type series struct {
 	times []time.Duration
 	peak  int64
+	fails bool
 }
 
 func (s *series) run(b *testing.B, name string, args ...string) {
 	command := exec.Command(name, args...)
 	syscall.Sync() // so that no run pays for the one before
 	start := time.Now()
-	kit.Must(b, command.Run())
+	if err := command.Run(); (err != nil) != s.fails {
+		b.Fatalf("%s %.3q: %v", name, args, err)
+	}
 	s.times = append(s.times, time.Since(start))
 	if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		s.peak = max(s.peak, int64(usage.Maxrss)) //nolint:unconvert // its type differs between systems
@@ -118,4 +121,19 @@ func BenchmarkOneOfTenThousand(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(one.milliseconds(), "kindling-ms")
 	b.ReportMetric(float64(len(issued)/2), "client-certificates")
+}
+
+func BenchmarkRefusals(b *testing.B) {
+	var slowest time.Duration
+	var peak int64
+	for b.Loop() {
+		for _, r := range kit.Refusals(b) {
+			s := series{fails: true}
+			s.run(b, kit.Program(b), r.Args...)
+			slowest, peak = max(slowest, s.times[0]), max(peak, s.peak)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+	b.ReportMetric(float64(peak)/1024, "peak-MB")
 }

@@ -21,6 +21,9 @@ import (
 	"github.com/kindling-tls/kindling/internal/target"
 )
 
+// Every member is checked against every other, and etcd itself is slow beyond seven.
+const maxNodes, maxMembers = 20_000, 99
+
 // A Spec is a valid spec, with every file and variable that it names read in.
 // It never changes, and may be shared between goroutines.
 type Spec struct{ sealed }
@@ -47,6 +50,9 @@ func Parse(name string, data []byte, dir string) (*Spec, diag.List) {
 	tree, diags := file.YAML()
 	if tree == nil {
 		return nil, diags
+	}
+	if nodes := source.Items(tree, "nodes"); len(nodes) > maxNodes {
+		return nil, diag.List{problem.TooLarge.At(file.Pos(nodes[maxNodes]), "a spec may have at most %d nodes", maxNodes).Fix("let like machines share a node, or split the spec")}
 	}
 	dropNulls(tree)
 	l := &loader{

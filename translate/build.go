@@ -56,7 +56,10 @@ func build(c *spec.Cluster, n *spec.Node, ids *pki.Identities) *builder {
 }
 
 func (b *builder) host() check.Host {
-	host := check.Host{Name: b.node.Name, OS: b.node.OS, Machine: b.Merged()}
+	host := check.Host{Name: b.node.Name, OS: b.node.OS, Machine: &b.Machine}
+	if len(b.Snippets) > 0 {
+		host.Machine = b.Merged()
+	}
 	if b.node.Member {
 		host.Installed = &b.cluster.Etcd.Version
 	}

@@ -6,17 +6,16 @@ package translate
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/check"
 	"github.com/kindling-tls/kindling/internal/format"
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/parallel"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/pki"
@@ -71,19 +70,14 @@ func Render(s *schema.Spec, ids *pki.Identities, o Options) ([]Config, diag.List
 	nodes := c.WithMembers(selected)
 	builders, hosts := make([]*builder, len(nodes)), make([]check.Host, len(nodes))
 	configs := make([]Config, len(nodes))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, n := range nodes {
-		group.Go(func() error {
-			builders[i] = build(c, n, ids)
-			hosts[i] = builders[i].host()
-			if wanted := len(o.Nodes) == 0 || slices.Contains(selected, n); wanted && !builders[i].diags.Has(diag.Error) {
-				configs[i] = builders[i].write(o)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // failures are in the builders
+	var accepted sync.Map
+	parallel.Each(len(nodes), func(i int) {
+		builders[i] = build(c, nodes[i], ids)
+		hosts[i] = builders[i].host()
+		if wanted := len(o.Nodes) == 0 || slices.Contains(selected, nodes[i]); wanted && !builders[i].diags.Has(diag.Error) {
+			configs[i] = builders[i].write(o, &accepted)
+		}
+	})
 
 	sound := true
 	for _, b := range builders {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/certs"
@@ -17,7 +18,7 @@ import (
 )
 
 // write puts the Machine in a format, within the platform's limit.
-func (b *builder) write(o Options) Config {
+func (b *builder) write(o Options, accepted *sync.Map) Config {
 	n, c := b.node, b.cluster
 	readable := format.Names(n.OS)
 	f := format.Named(cmp.Or(o.Format, readable[0]))
@@ -32,7 +33,7 @@ func (b *builder) write(o Options) Config {
 		return Config{}
 	}
 
-	options := format.Options{OS: n.OS, IgnitionVersion: c.IgnitionVersion, Pretty: o.Pretty, Network: b.network(), Origin: n.Origin}
+	options := format.Options{OS: n.OS, IgnitionVersion: c.IgnitionVersion, Pretty: o.Pretty, Network: b.network(), Origin: n.Origin, Accepted: accepted}
 	data, diags := f.Write(&b.Machine, options)
 	if b.diags.Add(diags...); diags.Has(diag.Error) {
 		return Config{}

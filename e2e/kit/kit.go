@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -18,9 +17,17 @@ import (
 
 // Path returns the path of a file in the repository.
 func Path(parts ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, parts...)...)
+	return filepath.Join(append([]string{root}, parts...)...)
 }
+
+// root is found before any test can change the working directory.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil && dir != filepath.Dir(dir); _, err = os.Stat(filepath.Join(dir, "go.mod")) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
 
 // A Tool is a program that is built from a module in tools/.
 type Tool struct {
@@ -43,8 +50,8 @@ var (
 	IgnitionValidate = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/validate"}
 	Ignition         = &Tool{module: "ignition", pkg: "github.com/coreos/ignition/v2/internal", cgo: true}
 	Age              = &Tool{module: "age", pkg: "filippo.io/age/cmd/age"}
-	CFSSL = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssl"}
-	CFSSLJSON = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssljson"}
+	CFSSL            = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssl"}
+	CFSSLJSON        = &Tool{module: "cfssl", pkg: "github.com/cloudflare/cfssl/cmd/cfssljson"}
 	Butane           = &Tool{module: "butane", pkg: "github.com/coreos/butane/internal"}
 )
 

@@ -66,7 +66,9 @@ for each node. With --node and without --out, print that node's config instead.`
 		case toStdout:
 			return a.print(r.Configs[0].Data)
 		}
-		if err := outdir.Write(dir, r.Configs); err != nil {
+		m := a.meter("writing")
+		err = outdir.Write(dir, r.Configs)
+		if m.stop(); err != nil {
 			return err
 		}
 		a.progress("wrote %s to %s", problem.Count(len(r.Configs), "config"), dir)
@@ -90,7 +92,14 @@ func (a *app) joinSteps(job pipeline.Job) {
 
 // run runs a job, and says what it saved.
 func (a *app) run(job pipeline.Job) (pipeline.Result, error) {
+	m := a.meter("issuing")
+	job.Progress = func(done, total int) {
+		if m.count(done, total); done == total {
+			m.stage("checking and saving")
+		}
+	}
 	r, err := job.Run()
+	m.stop()
 	if r.Saved {
 		a.announce(job.Spec, r.Identities)
 	}

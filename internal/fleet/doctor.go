@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/kindling-tls/kindling/diag"
@@ -106,7 +105,7 @@ func (f *Fleet) fault(p probe) diag.Diagnostic {
 	switch text := p.err.Error(); {
 	case p.failedAt == resolving:
 		return problem.NameUnknown.At(at, "%s's name, %s, does not resolve here", n.Name, n.Address).Detail("%s", text).Fix("correct the address or its DNS record, or run this from inside the network")
-	case p.failedAt == connecting && errors.Is(p.err, syscall.ECONNREFUSED):
+	case p.failedAt == connecting && refused(p.err):
 		return problem.PortClosed.At(at, "%s is up, and nothing listens at %s", n.Name, f.url(n)).Fix("on the node, give journalctl -u %s to kindling explain -", target.EtcdUnit)
 	case p.failedAt == connecting:
 		return problem.Unreachable.At(at, "nothing answers at %s's address", n.Name).Detail("%s", text).Fix("check that the machine runs, and that no firewall is between it and this one")

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/kindling-tls/kindling/internal/certs"
@@ -136,12 +135,15 @@ func (f *Fleet) dial(ctx context.Context, n *spec.Node, address string) (net.Con
 	}
 	dialer := net.Dialer{Timeout: f.Timeout / 2}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil && f.Tunnel && !errors.Is(err, syscall.ECONNREFUSED) {
+	if err != nil && f.Tunnel && !refused(err) {
 		f.indirect.Store(n, true)
 		return f.SSH.tunnel(n, address)
 	}
 	return conn, err
 }
+
+// refused goes by the text, since Windows has another number for it.
+func refused(err error) bool { return strings.Contains(err.Error(), "refused") }
 
 // probe stops at the first layer that fails. It verifies the member's certificate
 // itself, so that it can say which side refused.

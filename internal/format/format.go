@@ -3,6 +3,8 @@
 package format
 
 import (
+	"sync"
+
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/target"
@@ -29,6 +31,8 @@ type Options struct {
 	Binary bool
 	// Network is how Ignition reaches a URL.
 	Network Network
+	// Accepted, if set, remembers the shapes of config that Ignition has accepted.
+	Accepted *sync.Map
 	// Origin is where to point when the machine as a whole is at fault.
 	Origin machine.Origin
 }

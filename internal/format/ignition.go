@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	sparsejson "github.com/clarketm/json"
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
@@ -50,7 +52,38 @@ func writeIgnition(m *machine.Machine, o Options) ([]byte, diag.List) {
 		}
 		config, blamed = v3_6.Merge(config, child), s.Origin
 	}
-	return encodeIgnition(config, o, blamed)
+	if o.Accepted == nil {
+		return encodeIgnition(config, o, blamed)
+	}
+	shape := shapeOf(m)
+	if _, known := o.Accepted.Load(shape); known {
+		data, _ := marshal(config, o) // as it did for the first of this shape
+		return data, nil
+	}
+	data, diags := encodeIgnition(config, o, blamed)
+	if len(diags) == 0 {
+		o.Accepted.Store(shape, true)
+	}
+	return data, diags
+}
+
+// shapeOf is all of a machine that Ignition's validator looks at, which is all but
+// what its files hold. Validating costs more than all else in a render, and
+// clients differ only in their keys.
+func shapeOf(m *machine.Machine) string {
+	shape := fmt.Sprintf("%q %q", m.Login.User, m.Login.Keys)
+	for _, e := range m.Entries {
+		if shape += fmt.Sprintf("\n%d %q %d %v ", e.Kind, e.Path, e.Mode, e.Owner); strings.HasPrefix(e.Path, machine.UnitDir) {
+			shape += e.Contents
+		}
+	}
+	for _, s := range m.Services {
+		shape += fmt.Sprint("\n", s.Name, s.Enabled)
+	}
+	for _, s := range m.Snippets {
+		shape += fmt.Sprintf("\n%p", s)
+	}
+	return shape
 }
 
 // Pointer returns an Ignition config that fetches another and checks its hash.
@@ -60,7 +93,7 @@ func Pointer(url, sha256 string, o Options) ([]byte, diag.List) {
 	return encodeIgnition(config, o, o.Origin)
 }
 
-func encodeIgnition(config types.Config, o Options, blamed machine.Origin) ([]byte, diag.List) {
+func marshal(config types.Config, o Options) ([]byte, error) {
 	config.Ignition.Version = o.IgnitionVersion
 	var out bytes.Buffer
 	encoder := sparsejson.NewEncoder(&out) // unlike encoding/json, it leaves out empty structs
@@ -69,9 +102,14 @@ func encodeIgnition(config types.Config, o Options, blamed machine.Origin) ([]by
 		encoder.SetIndent("", "  ")
 	}
 	err := encoder.Encode(config)
+	return out.Bytes(), err
+}
+
+func encodeIgnition(config types.Config, o Options, blamed machine.Origin) ([]byte, diag.List) {
+	data, err := marshal(config, o)
 	var findings report.Report
 	if err == nil {
-		findings, err = validators[o.IgnitionVersion](out.Bytes())
+		findings, err = validators[o.IgnitionVersion](data)
 	}
 
 	// Warnings can only come from snippets, and were passed on when those were read.
@@ -85,7 +123,7 @@ func encodeIgnition(config types.Config, o Options, blamed machine.Origin) ([]by
 	if err != nil && !errors.Is(err, ignerrors.ErrInvalid) {
 		diags.Add(problem.Rejected.At(blamed.Pos, "Ignition would refuse the config: %v", err).Fix("correct %s", blamed.Name))
 	}
-	return out.Bytes(), diags
+	return data, diags
 }
 
 func toIgnition(m *machine.Machine) types.Config {

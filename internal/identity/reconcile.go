@@ -2,14 +2,12 @@ package identity
 
 import (
 	"cmp"
-	"runtime"
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/certs"
+	"github.com/kindling-tls/kindling/internal/parallel"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 )
@@ -39,20 +37,12 @@ func (r *reconciler) reconcile(nodes []*spec.Node) {
 	}
 	wanted := r.requests(leaves, nodes)
 	outcomes := make([]outcome, len(wanted))
-	var group errgroup.Group
-	var next, done atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < len(wanted); i = int(next.Add(1)) - 1 {
-				if outcomes[i] = r.leaf(wanted[i]); r.Progress != nil {
-					r.Progress(int(done.Add(1)), len(wanted))
-				}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // failures are in the outcomes
-
+	var done atomic.Int64
+	parallel.Each(len(wanted), func(i int) {
+		if outcomes[i] = r.leaf(wanted[i]); r.Progress != nil {
+			r.Progress(int(done.Add(1)), len(wanted))
+		}
+	})
 	for i, o := range outcomes {
 		r.record(wanted[i], o)
 	}

@@ -150,6 +150,7 @@ func (k Keyring) SealArchive(plain []byte, passphrase string) ([]byte, error) {
 func (k Keyring) OpenArchive(name string, sealed []byte, passphrase string) ([]byte, error) {
 	identities, _ := k.identities() // it may do without
 	if identity, err := age.NewScryptIdentity(passphrase); err == nil {
+		identity.SetMaxWorkFactor(20) // 1 GiB; age writes 18
 		identities = append([]age.Identity{identity}, identities...)
 	}
 	plain, err := open(name, sealed, identities...)

@@ -3,6 +3,7 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -24,57 +26,119 @@ type File struct {
 // TempPattern matches what a killed process may leave behind.
 const TempPattern = ".kindling-*.tmp"
 
-// Disks commit many waiting writes at once, so this is far above the core count.
-const parallelSyncs = 32
+const (
+	// Disks commit many waiting writes at once, so this is far above the core count.
+	parallelSyncs = 32
+	// From this many files on, it is cheaper to sync the whole file system once. It
+	// may hold much else that is waiting, so a few are synced by themselves.
+	manyFiles = 64
+)
+
+// writing is held, for reading, while there are temporary files.
+var writing sync.RWMutex
+
+// Halt waits for the writes that are under way, and lets no other begin. It is
+// for a process that is about to exit.
+func Halt() { writing.Lock() }
 
 // Replace writes every file under a temporary name, and only then moves them
-// into place. If one cannot be written, none is replaced.
+// into place. If one cannot be written, none is replaced. It returns when all of
+// it is on the disk.
 func Replace(files ...File) error {
-	temps := make([]string, len(files))
+	writing.RLock()
+	defer writing.RUnlock()
+	b := batch{files: files, temps: make([]string, len(files)), whole: syncsWhole && len(files) >= manyFiles, byDir: map[string][]int{}}
+	for i, file := range files {
+		b.byDir[filepath.Dir(file.Path)] = append(b.byDir[filepath.Dir(file.Path)], i)
+	}
 	defer func() {
-		for _, temp := range temps {
+		for _, temp := range b.temps {
 			if temp != "" {
 				_ = os.Remove(temp) // the error that brought us here is the one to tell
 			}
 		}
 	}()
-	var group errgroup.Group
-	group.SetLimit(parallelSyncs)
-	for i, file := range files {
-		group.Go(func() error {
-			if info, err := os.Lstat(file.Path); err == nil && info.IsDir() {
-				return &fs.PathError{Op: "write", Path: file.Path, Err: errors.New("is a directory")}
-			}
-			f, err := os.CreateTemp(filepath.Dir(file.Path), TempPattern)
-			if err != nil {
-				return named(file.Path, err)
-			}
-			temps[i] = f.Name()
-			return named(file.Path, fill(f, file))
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := b.eachDir(b.stage); err != nil {
 		return err
 	}
-	dirs := map[string]bool{}
-	for i, file := range files {
-		if err := os.Rename(temps[i], file.Path); err != nil {
+	for dir := range b.byDir { // which may be on several file systems
+		if !b.whole {
+			break
+		}
+		if err := syncFileSystem(dir); err != nil {
 			return err
 		}
-		temps[i], dirs[filepath.Dir(file.Path)] = "", true
 	}
-	for dir := range dirs {
-		if err := SyncDir(dir); err != nil {
-			return err
+	return b.eachDir(b.move)
+}
+
+type batch struct {
+	files []File
+	temps []string
+	// whole means that the file system is synced, and not each file.
+	whole bool
+	byDir map[string][]int
+}
+
+// eachDir works on the directories side by side, since within one the kernel
+// makes and renames only one file at a time.
+func (b batch) eachDir(work func(dir string, indexes []int) error) error {
+	var group errgroup.Group
+	group.SetLimit(parallelSyncs)
+	for dir, indexes := range b.byDir {
+		group.Go(func() error { return work(dir, indexes) })
+	}
+	return group.Wait()
+}
+
+func (b batch) stage(dir string, indexes []int) (err error) {
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	defer func() { err = cmp.Or(err, syncs.Wait()) }()
+	for _, i := range indexes {
+		file := b.files[i]
+		if info, err := os.Lstat(file.Path); err == nil && info.IsDir() {
+			return &fs.PathError{Op: "write", Path: file.Path, Err: errors.New("is a directory")}
 		}
+		f, err := os.CreateTemp(dir, TempPattern)
+		if err != nil {
+			return named(file.Path, err)
+		}
+		b.temps[i] = f.Name()
+		syncs.Go(func() error { return named(file.Path, fill(f, file, !b.whole)) })
 	}
 	return nil
 }
 
+func (b batch) move(dir string, indexes []int) error {
+	for _, i := range indexes {
+		if err := os.Rename(b.temps[i], b.files[i].Path); err != nil {
+			return err
+		}
+		b.temps[i] = ""
+	}
+	return SyncDir(dir)
+}
+
 // fill widens the mode only after the write, so a secret is 0600 from creation.
-func fill(f *os.File, file File) error {
+func fill(f *os.File, file File, sync bool) error {
 	_, err := f.Write(file.Data)
-	return errors.Join(err, f.Chmod(file.Mode), f.Sync(), f.Close())
+	if err == nil && file.Mode != 0o600 {
+		err = f.Chmod(file.Mode)
+	}
+	if err == nil && sync {
+		err = f.Sync()
+	}
+	return cmp.Or(err, f.Close())
+}
+
+// Sweep removes what killed processes left in a directory. The caller must know
+// that no other is writing there.
+func Sweep(dir string) {
+	left, _ := fs.Glob(os.DirFS(dir), TempPattern)
+	for _, name := range left {
+		_ = os.Remove(filepath.Join(dir, name)) // it does no harm where it is
+	}
 }
 
 // named makes an error speak of the file that was wanted, not the temporary one.

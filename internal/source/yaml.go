@@ -16,7 +16,9 @@ import (
 
 const (
 	maxDepth   = 100
-	maxAliased = 500_000 // values that aliases may add to one document
+	maxKeys    = 2000    // in one mapping
+	maxAliased = 200_000 // values that aliases may add to one document
+	maxMarks   = 400_000 // lines, commas, colons, dashes and brackets, which bound the values
 )
 
 // Pos returns the position of one of the file's YAML nodes.
@@ -25,6 +27,9 @@ func (f *File) Pos(n *yaml.Node) diag.Pos { return f.At(n.Line, n.Column) }
 // YAML parses the file as one YAML document, with aliases and merge keys
 // expanded. The root is nil if nothing could be made of it.
 func (f *File) YAML() (*yaml.Node, diag.List) {
+	if marks(f.Text) > maxMarks {
+		return nil, diag.List{problem.TooLarge.At(diag.Pos{File: f.Name}, "it has more than %d lines and values", maxMarks).Fix("check that this is the right file")}
+	}
 	var docs []*yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(f.Text)); len(docs) < 2; {
 		var doc yaml.Node
@@ -32,7 +37,9 @@ func (f *File) YAML() (*yaml.Node, diag.List) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err != nil {
+		if err != nil && strings.Contains(err.Error(), "exceeded max depth") {
+			return nil, f.tooLarge(f.At(1, 1))
+		} else if err != nil {
 			return nil, diag.List{f.SyntaxError(err)}
 		}
 		if root := doc.Content[0]; root.ShortTag() != "!!null" {
@@ -50,10 +57,22 @@ func (f *File) YAML() (*yaml.Node, diag.List) {
 	}
 	root := e.expand(docs[0], 0, false)
 	if e.overflow != nil {
-		return nil, diag.List{problem.TooLarge.At(f.Pos(e.overflow), "the YAML is nested more than %d deep, or its aliases expand to more than %d values", maxDepth, maxAliased).
-			Fix("look for an alias that includes itself or multiplies other aliases")}
+		return nil, f.tooLarge(f.Pos(e.overflow))
 	}
 	return root, e.diags
+}
+
+// marks bounds what parsing will cost, which is hundreds of bytes for each value.
+func marks(text string) (n int) {
+	for _, mark := range []string{"\n", ",", ": ", `":`, "- ", "? ", "[", "{"} {
+		n += strings.Count(text, mark)
+	}
+	return n
+}
+
+func (f *File) tooLarge(at diag.Pos) diag.List {
+	return diag.List{problem.TooLarge.At(at, "the YAML is nested more than %d deep, has a mapping of more than %d keys, or has aliases that add more than %d values", maxDepth, maxKeys, maxAliased).
+		Fix("look for an alias that includes itself or multiplies other aliases")}
 }
 
 var (
@@ -115,9 +134,9 @@ type expander struct {
 
 func (e *expander) expand(n *yaml.Node, depth int, aliased bool) *yaml.Node {
 	if aliased {
-		e.aliased++
+		e.aliased += 1 + len(n.Value)/64
 	}
-	if e.overflow == nil && (depth > maxDepth || e.aliased > maxAliased) {
+	if e.overflow == nil && (depth > maxDepth || e.aliased > maxAliased || n.Kind == yaml.MappingNode && len(n.Content) > 2*maxKeys) {
 		e.overflow = n
 	}
 	if e.overflow != nil {
@@ -126,7 +145,7 @@ func (e *expander) expand(n *yaml.Node, depth int, aliased bool) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return e.expand(n.Alias, depth+1, true)
 	}
-	if strings.ContainsRune(n.Value, utf8.RuneError) && !aliased {
+	if !aliased && strings.ContainsRune(n.Value, utf8.RuneError) {
 		e.diags.Add(problem.Syntax.At(e.file.Pos(n), "this value is not valid UTF-8").Fix("save the file as UTF-8"))
 	}
 	out := *n

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
 )
 
@@ -29,6 +30,11 @@ type Finding struct {
 // Parse reads YAML or JSON. Where only Jinja keeps the text from being either,
 // it returns a Doc for each way through the conditionals.
 func Parse(text string) []*Doc {
+	const largest = 4 << 20 // CloudFormation takes 1 MB, and a view costs eight bytes for each
+	if len(text) > largest {
+		tooLarge := problem.TooLarge.At(diag.Pos{}, "it is more than %d MiB", largest>>20).Fix("check that this is the right file")
+		return []*Doc{{View: NewView(""), Findings: []Finding{{Diagnostic: tooLarge}}}}
+	}
 	plain := parse(NewView(text))
 	if plain.Root != nil {
 		return []*Doc{plain}
@@ -59,7 +65,7 @@ func parse(view *View) *Doc {
 }
 
 func (d *Doc) offset(line, column int) int {
-	offset := d.lines[min(line, len(d.lines))-1]
+	offset := d.lines[min(max(line, 1), len(d.lines))-1]
 	for ; column > 1 && offset < len(d.Text); column-- {
 		_, size := utf8.DecodeRuneInString(d.Text[offset:])
 		offset += size

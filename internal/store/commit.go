@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kindling-tls/kindling/internal/safefile"
 )
@@ -45,6 +46,14 @@ func (s *Store) Commit() error {
 	}
 	if err := safefile.Ignore(s.dir, "*.key", "/"+journalFile, "/"+lockFile, safefile.TempPattern); err != nil {
 		return err
+	}
+
+	swept := map[string]bool{}
+	for _, name := range append(slices.Collect(maps.Keys(s.journal)), journalFile) {
+		if dir := s.rawPath(path.Dir(name)); !swept[dir] {
+			swept[dir] = true
+			safefile.Sweep(dir)
+		}
 	}
 
 	pending := files{}
@@ -94,11 +103,13 @@ func (s *Store) spread() error {
 			return err
 		}
 	}
+	var syncs errgroup.Group
 	for dir := range dirs {
-		// A parent that may not be listed cannot be synced, and that is no failure.
-		if err := safefile.SyncDir(dir); err != nil && !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
+		syncs.Go(func() error { return safefile.SyncDir(dir) })
+	}
+	// A parent that may not be listed cannot be synced, and that is no failure.
+	if err := syncs.Wait(); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
 	}
 	s.journal = nil
 	return os.Remove(s.Path(journalFile))
