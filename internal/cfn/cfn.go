@@ -51,6 +51,7 @@ func (j *Job) Patch(name string, data []byte) userdata.Report {
 		t.fillEmptyResources()
 		t.setURLs()
 		t.checkCommands()
+		t.checkValues()
 	}
 	if t.Data = []byte(encoding.Encode(t.text)); j.Payload != nil {
 		t.checkSize(len(data))

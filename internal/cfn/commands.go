@@ -1,7 +1,9 @@
 package cfn
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -35,6 +37,43 @@ func (t *template) checkCommands() {
 func namesBundle(env *yaml.Node) bool {
 	for n := range source.Walk(env) {
 		if slices.Contains(target.BundleVariables, n.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	// plainText is how user data starts, and base64 never does.
+	plainText = regexp.MustCompile(`(?i)^\s*(#|<|content-type:|mime-version:)`)
+	// freshEnvironment is a tool with its own roots, behind a command that clears the variables.
+	freshEnvironment = regexp.MustCompile(`(?m)^[^#\n]*?\b((sudo|su +(?:-|-l|--login) )[^;&|\n]*?\b(?:pip[\d.]*|aws|gem|npm|conda|cargo|cfn-init|cfn-signal))(?:\s|$)`)
+	keepsEnvironment = regexp.MustCompile(`sudo.* (-[A-Za-z]*E|--preserve-env)`)
+)
+
+// checkValues finds user data in which the patch would come to nothing.
+func (t *template) checkValues() {
+	for _, v := range t.values {
+		if !t.selects(v.resource) {
+			continue
+		}
+		// Lightsail alone takes its script as it is.
+		if slices.ContainsFunc(v.texts(), plainText.MatchString) && !mayEncode(v.node) && v.kind() != "AWS::Lightsail::Instance" {
+			t.Diags.Add(problem.NotEncoded.At(t.pos(v.at), "%s is plain text, and EC2 takes only base64", v.subject()).Fix("put it inside Fn::Base64"))
+		}
+		for _, m := range freshEnvironment.FindAllStringSubmatch(strings.Join(v.texts(), "\n"), -1) {
+			if !keepsEnvironment.MatchString(m[1]) {
+				t.Diags.Add(problem.Unknowable.At(t.pos(v.at), "%s runs a tool through %s, which drops the script's variables", v.subject(), strings.Fields(m[2])[0]).
+					Detail("whether the tool sees the CAs then depends on how the image sets up logins").Fix("user data runs as root; leave sudo out, or use sudo -E"))
+				break
+			}
+		}
+	}
+}
+
+func mayEncode(value *yaml.Node) bool {
+	for n := range source.Walk(value) {
+		if n.Kind == yaml.AliasNode || n.Tag == "!Base64" || n.Value == "Fn::Base64" {
 			return true
 		}
 	}

@@ -23,6 +23,18 @@ type Host struct {
 	Machine *machine.Machine
 	// Installed is the release of an etcd that no image tag gives away, or nil.
 	Installed *target.Version
+	// NamesFile means that Name is the config's, and not the machine's.
+	NamesFile bool
+
+	hasEtcd bool
+}
+
+// place is what to call the machine that things are on.
+func (h *Host) place() string {
+	if h.NamesFile {
+		return h.Name + "'s machine"
+	}
+	return h.Name
 }
 
 // A member is an etcd process, and the TLS material that it could load.
@@ -78,7 +90,7 @@ type checker struct {
 var (
 	memberRules = []func(*checker, *member){
 		(*checker).unit, (*checker).flags, (*checker).ignored, (*checker).urls, (*checker).ownMembership,
-		(*checker).load, (*checker).otherPaths, (*checker).ciphers, (*checker).discovery, (*checker).serving, (*checker).gateway,
+		(*checker).load, (*checker).otherPaths, (*checker).dataDir, (*checker).ciphers, (*checker).discovery, (*checker).serving, (*checker).gateway,
 	}
 	clusterRules = []func(*checker){(*checker).agreement, (*checker).quorum, (*checker).peering}
 	hostRules    = []func(*checker, *Host){(*checker).unfollowed, (*checker).etcdClients, (*checker).kubernetes, (*checker).keys, (*checker).anchors, (*checker).placement, (*checker).variables}
@@ -96,13 +108,18 @@ func Run(hosts []Host, now time.Time) diag.List {
 			if h.Installed != nil && etcd.Version == (target.Version{}) {
 				etcd.Version = *h.Installed
 			}
-			c.members = append(c.members, &member{Etcd: etcd, host: h, clients: side{sideFlags: clientFlags}, peers: side{sideFlags: peerFlags}})
+			m := &member{Etcd: etcd, host: h, clients: side{sideFlags: clientFlags}, peers: side{sideFlags: peerFlags}}
+			if h.hasEtcd = true; c.judgeable(m) {
+				c.members = append(c.members, m)
+			}
 		}
 	}
 	for _, m := range c.members {
+		before := len(c.diags)
 		for _, rule := range memberRules {
 			rule(c, m)
 		}
+		c.skipped(m, c.diags[before:])
 	}
 	for _, rule := range clusterRules {
 		rule(c)

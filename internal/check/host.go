@@ -36,7 +36,7 @@ func (c *checker) keys(h *Host) {
 			return dir == "/root" || e != nil && e.Mode != machine.Keep && e.Mode&0o001 == 0
 		})
 		if file.Mode&0o004 != 0 && !closed && !h.Machine.ModesUnsure && len(c.parse(file.Contents).keys) > 0 {
-			c.diags.Add(problem.KeyExposed.At(file.Origin.Pos, "every user of %s may read the key in %s", h.Name, file.Path).
+			c.diags.Add(problem.KeyExposed.At(file.Origin.Pos, "every user of %s may read the key in %s", h.place(), file.Path).
 				Fix("give it mode 0600, and make the user that needs it its owner"))
 		} else if isAnchor(h, file) && h.OS == target.Flatcar && len(c.parse(file.Contents).certs) > 0 {
 			c.diags.Add(problem.KeyExposed.At(file.Origin.Pos, "update-ca-certificates would copy %s, key and all, into a bundle that every user may read", file.Path).
@@ -44,7 +44,7 @@ func (c *checker) keys(h *Host) {
 		}
 		for _, key := range c.parse(file.Contents).keys {
 			if i := slices.IndexFunc(cas, func(ca *x509.Certificate) bool { return certs.Matches(ca, key) }); i >= 0 {
-				c.once(problem.CAKeyShipped.At(file.Origin.Pos, "%s is the key of the CA %s, and would be put on %s", nameOf(file), certs.Subject(cas[i]), h.Name).
+				c.once(problem.CAKeyShipped.At(file.Origin.Pos, "%s is the key of the CA %s, and would be put on %s", nameOf(file), certs.Subject(cas[i]), h.place()).
 					Detail("whoever can read that node's user data could make any certificate").
 					Fix("keep the CA's key off the nodes, and give each a certificate that is no CA"), file.Contents)
 			}

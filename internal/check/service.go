@@ -2,6 +2,7 @@ package check
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func (c *checker) unit(m *member) {
 			Detail(`systemd would say "Service has more than one ExecStart= setting"`).Fix("put an empty ExecStart= before this one"))
 	}
 	if at, masked := host.Masks("docker.service"); masked && (m.Runtime == target.Docker || m.Runtime == target.Wrapper) {
-		c.diags.Add(problem.UnitRefused.At(at.Pos, "docker is masked on %s, and etcd runs in it", m.host.Name).
+		c.diags.Add(problem.UnitRefused.At(at.Pos, "docker is masked on %s, and etcd runs in it", m.host.place()).
 			Detail(`the unit would log "Cannot connect to the Docker daemon"`).Fix("leave docker.service unmasked, or run etcd another way"))
 	}
 	if len(restarts) > 0 && restarts[len(restarts)-1].Value == "no" {
@@ -30,8 +31,15 @@ func (c *checker) unit(m *member) {
 	name := strings.TrimSuffix(m.Unit, ".service")
 	enabled := slices.ContainsFunc(host.Services, func(s machine.Service) bool { return s.Name == m.Unit })
 	pulledIn := slices.ContainsFunc(host.Entries, func(e machine.Entry) bool { return e.Kind == machine.Link && strings.HasSuffix(e.Path, "/"+m.Unit) })
-	if len(u.Settings) > 0 && !enabled && !pulledIn && !m.host.runs(m.Unit, name) {
-		c.diags.Add(problem.NoRetry.At(m.Origin.Pos, "nothing enables or starts %s on %s", m.Unit, m.host.Name).Fix("set enabled: true on the unit"))
+	if m.Quadlet != nil && !slices.ContainsFunc(machine.ParseUnit(m.Quadlet), func(s machine.Setting) bool { return s.Section == "Install" }) {
+		if !m.Quadlet.Opaque && !pulledIn && !m.host.runs(m.Unit, name) && !slices.ContainsFunc(host.Entries, func(e machine.Entry) bool {
+			return strings.Contains(e.Contents, m.Unit) || machine.Within(e.Path, m.Quadlet.Path+".d")
+		}) {
+			c.diags.Add(problem.NoRetry.At(m.Origin.Pos, "nothing starts %s, because its quadlet has no [Install] section", m.Unit).
+				Fix("add one with WantedBy=multi-user.target; a generated unit cannot be enabled"))
+		}
+	} else if len(u.Settings) > 0 && m.Quadlet == nil && !m.Packaged && !enabled && !pulledIn && !m.host.runs(m.Unit, name) {
+		c.diags.Add(problem.NoRetry.At(m.Origin.Pos, "nothing enables or starts %s on %s", m.Unit, m.host.place()).Fix("set enabled: true on the unit"))
 	}
 	if dir := m.Env["ETCD_SSL_DIR"]; m.Runtime == target.Wrapper && strings.ContainsAny(dir.Text+m.Mounts[1].Host, " :") {
 		c.diags.Add(problem.DirectoryUnfit.At(dir.Origin.Pos, "the wrapper cannot mount a path that has a space or a colon").
@@ -68,35 +76,27 @@ func (c *checker) ignored(m *member) {
 	}
 }
 
-// unfollowed says so when a host seems to run etcd in a way that cannot be followed.
-func (c *checker) unfollowed(h *Host) {
-	if slices.ContainsFunc(c.members, func(m *member) bool { return m.host == h }) {
-		return
-	}
-	for _, script := range h.scripts("") {
-		if strings.Contains(script.Text, "--listen-client-urls") || strings.Contains(script.Text, "ETCD_LISTEN_CLIENT_URLS") {
-			c.diags.Add(problem.Unknowable.At(script.Origin.Pos, "this seems to start etcd, in a way that cannot be followed, so etcd was not checked").
-				Fix("start it from a unit, with etcd, docker, podman or the wrapper as the command"))
-			return
-		}
-	}
-}
-
-// scripts returns all that runs on the host, apart from one unit: commands, units
-// and executable files.
+// scripts returns all that runs on the host, apart from one unit or command:
+// commands, units and executable files.
 func (h *Host) scripts(except string) []machine.Script {
-	all := slices.Clone(h.Machine.Commands)
+	all := slices.DeleteFunc(slices.Clone(h.Machine.Commands), func(s machine.Script) bool { return s.Text == except })
 	for _, e := range h.Machine.Entries {
-		if unit, _ := machine.UnitOf(e.Path); unit != "" && unit != except || e.Kind == machine.File && e.Mode&0o100 != 0 {
+		if unit, _, _ := machine.UnitAt(e.Path); unit != "" && unit != except || e.Kind == machine.File && e.Mode&0o100 != 0 {
 			all = append(all, machine.Script{Text: e.Contents, Origin: e.Origin})
 		}
 	}
 	return all
 }
 
-// runs reports whether anything that runs, apart from one unit, has one of the texts.
+// runs reports whether anything that runs, apart from one unit or command, has one of the texts.
 func (h *Host) runs(except string, texts ...string) bool {
 	return h.Machine.Open || slices.ContainsFunc(h.scripts(except), func(s machine.Script) bool {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(s.Text, text) })
 	})
+}
+
+// mentions reports whether a command, or any other file, has the name of a file.
+func (h *Host) mentions(file *machine.Entry) bool {
+	name := path.Base(file.Path)
+	return h.runs("", name) || slices.ContainsFunc(h.Machine.Entries, func(e machine.Entry) bool { return e.Path != file.Path && strings.Contains(e.Contents, name) })
 }

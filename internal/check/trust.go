@@ -20,7 +20,7 @@ func (c *checker) placement(h *Host) {
 			continue
 		}
 		found := c.parse(e.Contents).certs
-		if len(found) == 0 || !found[0].IsCA || h.runs("", path.Base(e.Path)) {
+		if len(found) == 0 || !found[0].IsCA || h.runs("", path.Base(e.Path)) || !isAnchor(h, file) && h.mentions(file) {
 			continue
 		}
 		ignored := func(cause, fix string) {

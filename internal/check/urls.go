@@ -75,7 +75,7 @@ func (c *checker) urls(m *member) {
 	if !c.wellFormed(m) || m.Stray != nil {
 		return
 	}
-	if listen := m.Get(clientFlags.listen); listen.Text != "" && m.Get(clientFlags.advertise).Text == "" && !m.EnvOpen && m.Get("proxy").Text == "" {
+	if listen := m.Get(clientFlags.listen); listen.Text != "" && m.Get(clientFlags.advertise).Text == "" && !m.EnvOpen && m.FromFile == nil && m.Get("proxy").Text == "" {
 		c.diags.Add(problem.FlagConflict.At(listen.Origin.Pos, "%s listens for clients, and advertises no URL to them", m.host.Name).
 			Detail(`etcd would exit with "--advertise-client-urls is required when --listen-client-urls is set explicitly"`).Fix("add --advertise-client-urls"))
 	}
@@ -88,8 +88,11 @@ func (c *checker) urls(m *member) {
 	}
 }
 
+// bridges are the default networks of docker and podman.
+var bridges = []netip.Prefix{netip.MustParsePrefix("172.17.0.0/16"), netip.MustParsePrefix("10.88.0.0/16")}
+
 func (c *checker) wellFormed(m *member) bool {
-	before := len(c.diags)
+	before, sound := len(c.diags), true
 	for _, f := range m.Settings() {
 		flag, _ := m.Describe(f.Name)
 		if flag.Kind != target.ListenURLs && flag.Kind != target.AdvertiseURLs {
@@ -104,10 +107,14 @@ func (c *checker) wellFormed(m *member) bool {
 			case flag.Kind == target.ListenURLs && e.host != "" && e.host != "localhost" && !e.ip().IsValid():
 				c.diags.Add(problem.FlagValue.At(f.Origin.Pos, "etcd cannot listen on the name %s", e.host).
 					Detail(`it would exit with "expected IP in URL for binding"`).Fix("listen on an IP address, or on 0.0.0.0, and advertise the name"))
+			case flag.Kind == target.ListenURLs && m.Bridged && e.ip().IsGlobalUnicast() && !slices.ContainsFunc(bridges, func(p netip.Prefix) bool { return p.Contains(e.ip()) }):
+				c.once(problem.NotListening.At(f.Origin.Pos, "etcd's container has a network of its own, and so cannot listen on %s", e.host).
+					Detail(`etcd would exit with "cannot assign requested address"`).Fix("add --network=host, or listen on 0.0.0.0"), m.host.Name, "bridge")
+				sound = false
 			}
 		}
 	}
-	return len(c.diags) == before
+	return sound && len(c.diags) == before
 }
 
 // ports finds two listeners on one port.

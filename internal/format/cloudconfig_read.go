@@ -1,8 +1,10 @@
 package format
 
 import (
+	"cmp"
 	"encoding/base64"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,12 +50,46 @@ func ReadCloudConfig(file *source.File, tree *yaml.Node) (*machine.Snippet, diag
 		e := writtenFile(item)
 		e.Origin, e.Marks = at.origin(path), at.marks(e.Contents, path)
 		s.Add(e)
+		diags.Add(earlyOwner(file, tree, item, e.User)...)
+	}
+	if cas := cmp.Or(source.Get(tree, "ca_certs"), source.Get(tree, "ca-certs")); cas != nil {
+		s.Commands = append(s.Commands, machine.Script{Text: "# ca_certs runs update-ca-certificates or update-ca-trust", Origin: at.origin()})
 	}
 	coreOSUnits(&s.Machine, at)
 	if diags.Add(commands(&s.Machine, at, "runcmd")...); diags.Has(diag.Error) {
 		return nil, diags
 	}
 	return s, diags
+}
+
+// earlyOwner finds a file whose owner the config makes, after it has been written.
+// Only the image could save it, by having that user already.
+func earlyOwner(file *source.File, tree, item *yaml.Node, user string) diag.List {
+	makes := func(key string) bool {
+		return slices.ContainsFunc(source.Items(tree, key), func(command *yaml.Node) bool {
+			words := strings.Fields(command.Value)
+			for _, word := range source.Items(command) {
+				words = append(words, word.Value)
+			}
+			return slices.Contains(words, user) && (slices.Contains(words, "useradd") || slices.Contains(words, "adduser"))
+		})
+	}
+	listed := slices.ContainsFunc(source.Items(tree, "users"), func(u *yaml.Node) bool { return cmp.Or(source.Text(u, "name"), u.Value) == user })
+	deferred := slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(source.Text(item, "defer")))
+	if user == "" || user == "root" || source.Get(tree, "coreos") != nil || makes("bootcmd") || !makes("runcmd") && (!listed || deferred) {
+		return nil
+	}
+	for _, earlier := range source.Items(tree, "write_files") { // cloud-init stops at the first
+		if name, _, _ := strings.Cut(source.Text(earlier, "owner"), ":"); name == user && source.Text(earlier, "defer") == source.Text(item, "defer") {
+			if earlier != item {
+				return nil
+			}
+			break
+		}
+	}
+	return diag.List{problem.OwnerEarly.At(file.Pos(source.Get(item, "owner")), "cloud-init writes this file before it makes the user %s", source.Quote(user)).
+		Detail(`unless the image has that user, it would log "Unknown user or group", and write none of the later files`).
+		Fix("make the user under users and set defer: true, or chown the file in runcmd")}
 }
 
 // unloadable finds a tag for which cloud-init would drop the whole document.

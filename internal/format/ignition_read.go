@@ -27,6 +27,9 @@ func ReadIgnition(file *source.File, tree *yaml.Node) (*machine.Machine, diag.Li
 	var diags diag.List
 	data, at := []byte(file.Text), locator{file, tree}
 	if version := source.Text(tree, "ignition", "version"); strings.HasPrefix(version, "2.") {
+		if diags = validVersion2(file, tree); diags.Has(diag.Error) {
+			return nil, diags
+		}
 		c = fromVersion2(data, tree)
 	} else {
 		var findings report.Report
@@ -41,6 +44,50 @@ func ReadIgnition(file *source.File, tree *yaml.Node) (*machine.Machine, diag.Li
 	}
 	m := fromIgnition(c, at)
 	return &m, diags
+}
+
+var versions2 = []string{"2.0.0", "2.1.0", "2.2.0", "2.3.0", "2.4.0", "2.4.0-experimental"}
+
+// validVersion2 finds what Ignition refuses in the parts of the old format that are read here.
+func validVersion2(file *source.File, tree *yaml.Node) (diags diag.List) {
+	refuse := func(n *yaml.Node, cause, fix string) {
+		diags.Add(problem.Rejected.At(file.Pos(n), "Ignition: %s", cause).Fix("%s", fix))
+	}
+	if version := source.Get(tree, "ignition", "version"); !slices.Contains(versions2, version.Value) {
+		refuse(version, "unsupported config version", "give a version that exists, such as 2.3.0")
+		return diags
+	}
+	typed := func(n *yaml.Node, tag, what string, keys ...string) {
+		if v := source.Get(n, keys...); v != nil && v.ShortTag() != tag && v.ShortTag() != "!!null" {
+			refuse(v, strings.Join(keys, ".")+" must be "+what, "correct it by Ignition's specification for this version")
+		}
+	}
+	for _, kind := range []string{"files", "directories", "links"} {
+		typed(tree, "!!seq", "a list", "storage", kind)
+		for _, item := range source.Items(tree, "storage", kind) {
+			typed(item, "!!int", "a decimal number", "mode")
+			typed(item, "!!int", "a number", "user", "id")
+			typed(item, "!!int", "a number", "group", "id")
+			typed(item, "!!map", "an object", "contents")
+			if !path.IsAbs(source.Text(item, "path")) {
+				refuse(item, "path not absolute", "start the path with a slash")
+			}
+			if source.Text(item, "filesystem") == "" {
+				refuse(item, "no filesystem specified", `add "filesystem": "root"`)
+			}
+		}
+	}
+	typed(tree, "!!seq", "a list", "systemd", "units")
+	for _, unit := range source.Items(tree, "systemd", "units") {
+		for _, key := range []string{"enable", "enabled", "mask"} {
+			typed(unit, "!!bool", "true or false", key)
+		}
+		typed(unit, "!!str", "text", "contents")
+		if path.Ext(source.Text(unit, "name")) == "" {
+			refuse(unit, "invalid systemd unit extension", "end the name in .service, or another type of unit")
+		}
+	}
+	return diags
 }
 
 // fromVersion2 reads the old format into the new one's types, which have most of

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/target"
 )
 
 // ReadScript adds to a machine what a script plainly does: here-documents into
@@ -49,26 +51,11 @@ func (r scriptReader) read(script string, depth int) {
 		if r.statement(statement, depth) {
 			continue
 		}
+		r.doubtContents(statement)
 		var text strings.Builder
 		_ = syntax.NewPrinter().Print(&text, statement) // a builder takes anything
 		opaque(text.String())
 	}
-}
-
-// literal returns a word's text, unless that depends on the machine.
-func literal(word *syntax.Word, expansion func(*expand.Config, *syntax.Word) (string, error)) (text string, known bool) {
-	known = true
-	syntax.Walk(word, func(n syntax.Node) bool {
-		switch n.(type) {
-		case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ArithmExp, *syntax.ProcSubst:
-			known = false
-		}
-		return known
-	})
-	if known {
-		text, _ = expansion(nil, word) // nothing is left that could fail
-	}
-	return text, known
 }
 
 // statement reports whether it understood all of one.
@@ -82,18 +69,16 @@ func (r scriptReader) statement(s *syntax.Stmt, depth int) bool {
 		r.doubtOwners(s)
 		return false
 	}
-	var words []string
-	for _, arg := range call.Args {
-		word, known := literal(arg, expand.Literal)
-		if !known {
-			r.doubtOwners(s)
-			return false
-		}
-		words = append(words, word)
-	}
-	words[0] = path.Base(words[0])
-	if body, into, known := heredocOf(s); body != nil {
-		return r.feed(words, *body, into, known, depth)
+	words, known := wordsOf(call)
+	switch in := inputOf(s); {
+	case words[0] == "echo" && in.into != "" && (len(words) == 1 || !strings.HasPrefix(words[1], "-")):
+		in.body = new(strings.Join(words[1:], " ") + "\n")
+		return r.feed([]string{"cat"}, in, depth)
+	case !known:
+		r.doubtOwners(s)
+		return false
+	case in.body != nil:
+		return r.feed(words, in, depth)
 	}
 	return r.command(words)
 }
@@ -101,7 +86,7 @@ func (r scriptReader) statement(s *syntax.Stmt, depth int) bool {
 // doubtOwners notes a change of owners or modes that cannot be followed.
 func (r scriptReader) doubtOwners(s *syntax.Stmt) {
 	syntax.Walk(s, func(n syntax.Node) bool {
-		if word, ok := n.(*syntax.Lit); ok && slices.Contains([]string{"chown", "chmod", "chgrp", "setfacl"}, word.Value) {
+		if word, ok := n.(*syntax.Lit); ok && slices.Contains(modeChangers, path.Base(word.Value)) {
 			r.ModesUnsure = true
 		}
 		_, defines := n.(*syntax.FuncDecl)
@@ -109,46 +94,95 @@ func (r scriptReader) doubtOwners(s *syntax.Stmt) {
 	})
 }
 
-func heredocOf(s *syntax.Stmt) (body *string, into string, known bool) {
-	for _, redirect := range s.Redirs {
-		switch redirect.Op {
-		case syntax.Hdoc, syntax.DashHdoc:
-			body, known = new(""), true
-			if quoted := redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`); quoted && redirect.Hdoc != nil {
-				*body = redirect.Hdoc.Lit()
-			} else if redirect.Hdoc != nil {
-				*body, known = literal(redirect.Hdoc, expand.Document)
+var modeChangers = []string{"chown", "chmod", "chgrp", "setfacl"}
+
+// readers are programs that leave the contents of the files that they name alone.
+var readers = append(strings.Fields("[ test cat echo printf ls stat grep mkdir systemctl etcd etcdctl etcdutl docker podman useradd restorecon chcon export . source"), modeChangers...)
+
+// doubtContents marks the files that a statement which was not followed may change:
+// those that it names, or that lie below a directory that it names.
+func (r scriptReader) doubtContents(s *syntax.Stmt) {
+	doubt := func(name string, appends bool) {
+		for i := range r.Entries {
+			e := &r.Entries[i]
+			if e.Kind == machine.File && path.IsAbs(name) && (matches(name, e.Path) || !slices.Contains(target.StockDirs, path.Clean(name)) && below(name, e.Path)) {
+				e.Opaque, e.Edited = true, e.Edited || !appends
 			}
-		case syntax.RdrOut:
-			into, _ = literal(redirect.Word, expand.Literal)
-		default:
 		}
 	}
-	return body, into, known
+	syntax.Walk(s, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Redirect:
+			if n.Op == syntax.RdrOut || n.Op == syntax.AppOut {
+				doubt(textOf(n.Word, expand.Literal), n.Op == syntax.AppOut)
+			}
+		case *syntax.CallExpr:
+			if words, _ := wordsOf(n); len(words) > 0 && !slices.Contains(readers, words[0]) {
+				for i, word := range words[1:] {
+					if !slices.Contains(readOptions, words[i]) {
+						doubt(word, words[0] == "tee" && slices.Contains(words, "-a"))
+					}
+				}
+			}
+		case *syntax.FuncDecl:
+			return false
+		}
+		return true
+	})
 }
 
-// feed follows a here-document into a file, or into another shell.
-func (r scriptReader) feed(words []string, body, into string, known bool, depth int) bool {
-	e := machine.Entry{Path: into, Mode: 0o644, Contents: body, Opaque: !known}
+// readOptions are followed by a file that is only read.
+var readOptions = []string{"--cacert", "--cert", "--key", "-in", "-CAfile"}
+
+// feed follows text into a file, or into another shell.
+func (r scriptReader) feed(words []string, in input, depth int) bool {
+	body := *in.body
+	e := machine.Entry{Path: in.into, Mode: 0o666 &^ r.umask()}
 	switch last := words[len(words)-1]; {
-	case known && (last == "sh" || last == "bash"):
+	case !machine.HasAtBoot(body) && (last == "sh" || last == "bash"):
 		r.read(body, depth+1)
 		return true
-	case words[0] == "tee" && len(words) == 2:
-		e.Path = last
+	case words[0] == "tee" && (len(words) == 2 || len(words) == 3 && words[1] == "-a"):
+		e.Path, in.appends = last, len(words) == 3
 	case words[0] == "put" && len(words) == 4: // as in kindling's own scripts
 		e.Path = words[1]
-		setMode(&e, words[2])
-		setOwner(&e, words[3])
 	case words[0] != "cat" || len(words) > 1:
 		return false
 	}
-	if !path.IsAbs(e.Path) {
+	if !path.IsAbs(e.Path) || machine.HasAtBoot(e.Path) || machine.Within(e.Path, "/dev") || machine.Within(e.Path, "/proc") {
 		return false
 	}
+	e.Path = path.Clean(e.Path)
 	e.Origin, e.Marks = r.origin(e.Path), marksIn(r.file, r.at, body)
-	r.Add(e)
-	return known
+	old := r.Find(e.Path)
+	if old == nil || old.Kind != machine.File {
+		e.Opaque = in.appends // the system may have the start of it
+		r.Add(e)
+		old = &r.Entries[len(r.Entries)-1]
+	} else if !in.appends {
+		old.Contents, old.Opaque, old.Edited, old.Origin, old.Marks = "", false, false, e.Origin, e.Marks
+	}
+	if words[0] == "put" {
+		setMode(old, words[2])
+		setOwner(old, words[3])
+	}
+	old.Contents, old.Opaque = old.Contents+body, old.Opaque || wholeLine.MatchString(body)
+	return true
+}
+
+// wholeLine is a line that is all unknown, and so may be any number of settings.
+var wholeLine = regexp.MustCompile(`(?m)^\s*` + machine.AtBoot(`[^\n]*`) + `\s*$`)
+
+// umask returns the mask that the commands so far have left.
+func (r scriptReader) umask() int {
+	for _, command := range slices.Backward(r.Commands) {
+		if octal, sets := strings.CutPrefix(command.Text, "umask "); sets {
+			if mask, err := strconv.ParseUint(strings.TrimSpace(octal), 8, 9); err == nil {
+				return int(mask)
+			}
+		}
+	}
+	return 0o022
 }
 
 func (r scriptReader) command(words []string) bool {
@@ -165,21 +199,21 @@ func (r scriptReader) command(words []string) bool {
 		}
 		return true
 	case change != nil:
-		followed := true
+		followed, recursive := !slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "--reference") }), slices.ContainsFunc(words, func(w string) bool {
+			return w == "--recursive" || strings.HasPrefix(w, "-") && strings.Contains(w, "R")
+		})
 		for _, pattern := range operands[1:] {
 			for i := range r.Entries {
-				e := &r.Entries[i]
-				if matches, _ := path.Match(pattern, e.Path); matches || slices.Contains(words, "-R") && machine.Within(e.Path, path.Clean(pattern)) {
+				if e := &r.Entries[i]; matches(pattern, e.Path) || recursive && below(pattern, e.Path) {
 					followed = change(e, operands[0]) && followed
 				}
 			}
-			followed = followed && path.IsAbs(pattern)
+			followed = followed && path.IsAbs(pattern) && !strings.Contains(pattern, "{")
 		}
 		r.ModesUnsure = r.ModesUnsure || !followed
 		return true
-	case words[0] == "chgrp" || words[0] == "setfacl":
-		r.ModesUnsure = true
 	}
+	r.ModesUnsure = r.ModesUnsure || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(modeChangers, word) })
 	return false
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -263,6 +264,7 @@ func (im *importer) snippet(file *source.File, tree *yaml.Node) {
 	if prune(tree); len(tree.Content) <= 4 { // its variant and version
 		return
 	}
+	im.stranded(string(source.EncodeYAML(tree)))
 	holder := im.root
 	if len(im.nodes) > 1 { // it was this machine's config, and may have its name or address in it
 		holder = im.own
@@ -279,7 +281,12 @@ func (im *importer) trimUnit(file *source.File, unit *yaml.Node) bool {
 	for _, dropin := range source.Items(unit, "dropins") {
 		var text, section string
 		for _, s := range machine.ParseUnit(&machine.Entry{Contents: source.Text(dropin, "contents")}) {
-			if s.Key == "ExecStart" || s.Key == "Environment" && strings.HasPrefix(strings.Trim(s.Value, `"'`), "ETCD_") {
+			if s.Key == "Environment" && s.Value != "" {
+				if s.Value = im.otherVariables(file.Pos(source.Get(dropin, "contents")), s.Value); s.Value == "" {
+					continue
+				}
+			}
+			if s.Key == "ExecStart" {
 				continue
 			}
 			if s.Section != section {
@@ -294,6 +301,31 @@ func (im *importer) trimUnit(file *source.File, unit *yaml.Node) bool {
 	unit.Content = source.Strs("name", target.EtcdUnit).Content
 	source.Append(unit, []string{"dropins"}, kept...)
 	return len(kept) > 0
+}
+
+// assignment is one word of an Environment= line, with its quotes and specifiers as written.
+var assignment = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\.|\S)+`)
+
+// otherVariables returns an Environment= line without etcd's variables, and rkt's.
+func (im *importer) otherVariables(at diag.Pos, line string) string {
+	return strings.Join(slices.DeleteFunc(assignment.FindAllString(line, -1), func(word string) bool {
+		name, _, _ := strings.Cut(strings.TrimLeft(word, `"'`), "=")
+		if strings.HasPrefix(name, "RKT_") {
+			im.diags.Add(problem.LeftOut.At(at, "%s is left out, because Flatcar runs etcd with docker and ignores it", name).
+				Fix("kindling mounts the certificates and the data; do without any other mount"))
+		}
+		return strings.HasPrefix(name, "RKT_") || strings.HasPrefix(name, "ETCD_")
+	}), " ")
+}
+
+// stranded lists the files that moved into the spec, and that the rest still names.
+func (im *importer) stranded(rest string) {
+	for _, e := range im.machine.Entries {
+		if im.taken[e.Path] && strings.Contains(rest, e.Path) {
+			im.diags.Add(problem.LeftOut.At(e.Origin.Pos, "%s moves into etcd.tls, and the rest of the config still names it by this path", e.Path).
+				Fix("use the path that kindling inspect shows for the rendered config"))
+		}
+	}
 }
 
 // prune removes empty lists and mappings.

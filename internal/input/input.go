@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/target"
+	"github.com/kindling-tls/kindling/internal/userdata"
 )
 
 // Options are what a config may not say of itself.
@@ -44,11 +46,15 @@ type reader struct {
 	diags diag.List
 	// budget is how many more bytes may come of unpacking.
 	budget, depth int
+	// lists holds the cloud-config part that last gave each list, and merges means
+	// that the present part's header says how to add to them.
+	lists  map[string]*yaml.Node
+	merges bool
 }
 
 // Read returns nil if the config would not be applied at all.
 func Read(name string, data []byte, o Options) (*Config, diag.List) {
-	r := &reader{Options: o, Config: Config{Host: check.Host{Name: name, Machine: &machine.Machine{}}}, budget: 2 * source.MaxSize}
+	r := &reader{Options: o, Config: Config{Host: check.Host{Name: name, NamesFile: true, Machine: &machine.Machine{}}}, lists: map[string]*yaml.Node{}, budget: 2 * source.MaxSize}
 	if r.read(name, data); r.diags.Has(diag.Error) {
 		return nil, r.diags
 	}
@@ -85,7 +91,9 @@ func decoded(data []byte) []byte {
 }
 
 var (
-	mimeHeader = regexp.MustCompile(`(?i)^\s*(content-type|mime-version):`)
+	// forCloudInit is how all starts that cloud-init tells by its first bytes.
+	forCloudInit  = regexp.MustCompile(`(?i)^(#!|#cloud-|#include|## template:|content-type:|mime-version:)`)
+	byteOrderMark = regexp.MustCompile(`^(efbbbf|fffe|feff)`)
 	// packed is a script of kindling's that unpacks itself.
 	packed = regexp.MustCompile(`(?s)\| gzip -d >"\$script"\n([A-Za-z0-9+/=\n]+)\nEND_OF_SCRIPT`)
 )
@@ -111,7 +119,10 @@ func (r *reader) read(name string, data []byte) {
 	switch text := strings.TrimLeft(file.Text, "\n "); {
 	case decoded(data) != nil:
 		r.read(name, decoded(data))
-	case mimeHeader.MatchString(text):
+	case byteOrderMark.MatchString(hex.EncodeToString(data[:min(len(data), 3)])) && forCloudInit.MatchString(text):
+		r.diags.Add(problem.Rejected.At(file.At(1, 1), "a byte order mark hides the first line, so cloud-init ignores all of this").
+			Detail(`it would log "Unhandled non-multipart"`).Fix("save it as UTF-8 without the mark"))
+	case userdata.IsMIME(file.Text):
 		r.is("MIME", target.Linux)
 		r.mime(file)
 	case strings.HasPrefix(text, "#!") || strings.HasPrefix(text, "#cloud-boothook"):
@@ -146,10 +157,20 @@ func (r *reader) document(file *source.File) {
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return source.Get(tree, key) != nil })
 	}
-	switch {
+	switch header := strings.ToLower(strings.TrimSpace(file.Text)); {
 	case tree == nil:
-	case strings.HasPrefix(file.Text, "#cloud-config"):
+	case strings.HasPrefix(header, "#cloud-config-archive"):
+		r.is("cloud-config", target.Linux)
+		r.archive(file, tree)
+	case strings.HasPrefix(header, "#cloud-config"):
 		r.cloudConfig(file, tree)
+	case r.Options.OS == target.FCOS && (has("ignitionVersion") || strings.HasPrefix(source.Text(tree, "ignition", "version"), "2.")):
+		r.diags.Add(problem.Rejected.At(file.Pos(tree), "fcos reads no Ignition config older than version 3").
+			Detail(`it would stop with "unsupported config version"`).Fix("write it as Butane, with variant: fcos"))
+	case has("ignitionVersion"):
+		r.is("Ignition 1", target.Flatcar)
+		r.Machine.Open = true
+		r.diags.Add(problem.Unknowable.At(file.Pos(tree), "this is a config of Ignition 1, which kindling does not read, so it was not checked").Fix("write it as Butane"))
 	case source.Text(tree, "ignition", "version") != "":
 		r.is("Ignition "+source.Text(tree, "ignition", "version"), nil)
 		if strings.HasPrefix(source.Text(tree, "ignition", "version"), "2.") {
@@ -187,10 +208,19 @@ func (r *reader) cloudConfig(file *source.File, tree *yaml.Node) {
 	}
 	r.is("cloud-config", os)
 	s, diags := format.ReadCloudConfig(file, tree)
-	if r.diags.Add(diags...); s != nil {
-		r.Machine.Absorb(&s.Machine)
+	if r.diags.Add(diags...); s == nil {
+		return
 	}
+	if r.replacing(file, tree); cmp.Or(r.Options.OS, os) == target.Flatcar {
+		for i := range s.Entries {
+			s.Entries[i].Contents = coreOSAddress.ReplaceAllString(s.Entries[i].Contents, machine.AtBoot("${1}"))
+		}
+	}
+	r.Machine.Absorb(&s.Machine)
 }
+
+// coreOSAddress is what coreos-cloudinit replaces, anywhere in a config.
+var coreOSAddress = regexp.MustCompile(`\$((?:private|public)_ipv[46])`)
 
 func (r *reader) butane(file *source.File, tree *yaml.Node, more []machine.Entry) {
 	s, diags := format.ReadButane(file, tree, r.FilesDir)

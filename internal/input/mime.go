@@ -2,16 +2,17 @@ package input
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
-	"mime/multipart"
-	"net/mail"
+	"mime/quotedprintable"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/source"
+	"github.com/kindling-tls/kindling/internal/userdata"
 )
 
 // headers are what a part's type stands in for, to cloud-init.
@@ -19,42 +20,59 @@ var headers = map[string]string{"text/cloud-config": "#cloud-config", "text/x-sh
 
 // mime reads each part that cloud-init would act on.
 func (r *reader) mime(file *source.File) {
-	refuse := func(err error) {
-		r.diags.Add(problem.Rejected.At(file.At(1, 1), "cloud-init could not take this apart: %v", err).
-			Fix(`start with Content-Type: multipart/mixed; boundary="…", and put that boundary, after two dashes, before each part`))
+	parts, fault := userdata.Parts(file.Text)
+	if fault != nil {
+		r.diags.Add(problem.Rejected.At(file.At(1, 1), "this %s", fault.Cause).Fix("%s", fault.Fix))
 	}
-	message, err := mail.ReadMessage(strings.NewReader(strings.TrimLeft(file.Text, "\n ")))
-	if err != nil {
-		refuse(err)
-		return
-	}
-	_, parameters, _ := mime.ParseMediaType(message.Header.Get("Content-Type"))
-	// Like cloud-init, this does without the closing delimiter.
-	parts := multipart.NewReader(io.MultiReader(message.Body, strings.NewReader("\n--"+parameters["boundary"]+"--\n")), parameters["boundary"])
-	for i := 1; ; i++ {
-		part, err := parts.NextPart()
-		var body []byte
-		if err == nil {
-			body, err = io.ReadAll(part)
-		}
-		if errors.Is(err, io.EOF) {
-			return
-		} else if err != nil {
-			refuse(err)
-			return
-		}
-		if strings.EqualFold(part.Header.Get("Content-Transfer-Encoding"), "base64") {
+	for i, part := range parts {
+		body := []byte(part.Body)
+		switch strings.ToLower(part.Header.Get("Content-Transfer-Encoding")) {
+		case "base64":
 			body = decoded(body)
+		case "quoted-printable":
+			body, _ = io.ReadAll(quotedprintable.NewReader(strings.NewReader(part.Body))) // like cloud-init, it takes what it can
 		}
-		kind, _, _ := mime.ParseMediaType(part.Header.Get("Content-Type"))
-		r.part(file, cmp.Or(part.FileName(), fmt.Sprint("part ", i)), kind, string(body))
+		_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
+		r.merges = part.Header.Get("Merge-Type")+part.Header.Get("X-Merge-Type") != ""
+		r.part(file, cmp.Or(disposition["filename"], fmt.Sprint("part ", i+1)), part.Type, string(body))
+	}
+}
+
+// archive reads cloud-init's other list of parts.
+func (r *reader) archive(file *source.File, tree *yaml.Node) {
+	for i, item := range source.Items(tree) {
+		body, kind := cmp.Or(source.Text(item, "content"), item.Value), source.Text(item, "type")
+		if kind == "" && !strings.HasPrefix(body, "#") {
+			kind = "text/cloud-config"
+		}
+		r.merges = source.Text(item, "Merge-Type")+source.Text(item, "X-Merge-Type") != ""
+		r.part(file, fmt.Sprint("part ", i+1), kind, body)
+	}
+}
+
+// replacing finds a cloud-config part that throws an earlier part's list away.
+func (r *reader) replacing(file *source.File, tree *yaml.Node) {
+	merges := r.merges || source.Get(tree, "merge_how") != nil || source.Get(tree, "merge_type") != nil
+	for key, list := range source.Pairs(tree) {
+		if key.Value != "write_files" && key.Value != "runcmd" && key.Value != "bootcmd" {
+			continue
+		}
+		if earlier := r.lists[key.Value]; earlier != nil && earlier != tree && !merges {
+			r.diags.Add(problem.PartReplaced.At(file.Pos(key), "this %s takes the place of an earlier part's, which cloud-init then drops", key.Value).
+				Fix(`add merge_how: "list(append)+dict(no_replace,recurse_list)+str()" to this part`))
+		}
+		if len(list.Content) > 0 {
+			r.lists[key.Value] = tree
+		}
 	}
 }
 
 func (r *reader) part(whole *source.File, name, kind, body string) {
-	if header := headers[kind]; !strings.HasPrefix(body, header) {
+	if header := headers[kind]; strings.TrimSpace(strings.TrimPrefix(body, header)) == "" {
+		return
+	} else if !strings.HasPrefix(body, header) {
 		body = header + "\n" + body
-	} else if header == "" && !strings.HasPrefix(body, "#") && !strings.Contains(kind, "gzip") {
+	} else if header == "" && !strings.HasPrefix(strings.TrimSpace(body), "#") && !strings.Contains(kind, "gzip") {
 		return // for some other program
 	}
 	// A part that stands in the file as it is keeps the file's line numbers.

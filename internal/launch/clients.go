@@ -49,7 +49,7 @@ func locksmith(m *machine.Machine, os *target.OS) (c Client, locks bool) {
 	if _, masked := m.Masks(unit); masked || os != target.Flatcar {
 		return c, false
 	}
-	p := &Process{Unit: unit, Runtime: target.Host, Env: readService(m, os, unit).env, machine: m, os: os}
+	p := &Process{Unit: unit, Runtime: target.Host, Env: readService(m, os, unit).Env, machine: m, os: os}
 	readEnvFile(m, "/etc/coreos/update.conf", p.Env)
 	readEnvFile(m, "/etc/flatcar/update.conf", p.Env)
 	strategy := p.Env["REBOOT_STRATEGY"]

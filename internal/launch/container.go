@@ -14,15 +14,15 @@ import (
 // wrap does to the process what Flatcar's etcd-wrapper does.
 func (p *Process) wrap(args []Value) {
 	setting := func(name string) string { return cmp.Or(p.Env[name].Text, target.WrapperDefaults[name]) }
-	p.Runtime, p.Args = target.Wrapper, args
+	p.Runtime, p.Args, p.Dir = target.Wrapper, args, ""
 	p.Image = cmp.Or(p.Env["ETCD_IMAGE"].Text, setting("ETCD_IMAGE_URL")+":"+setting("ETCD_IMAGE_TAG"))
 	p.User = account(p.machine, p.os, setting("ETCD_USER"), "")
 	p.Mounts = []Mount{
-		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir, cmp.Or(p.Env["ETCD_SSL_DIR"].Origin, p.Origin)},
-		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir, p.Origin},
+		{path.Clean(setting("ETCD_SSL_DIR")), target.ContainerSSLDir, cmp.Or(p.Env["ETCD_SSL_DIR"].Origin, p.Origin), true},
+		{path.Clean(setting("ETCD_DATA_DIR")), target.ContainerDataDir, p.Origin, false},
 	}
 	for _, dir := range target.WrapperMounts {
-		p.Mounts = append(p.Mounts, Mount{dir, dir, p.Origin})
+		p.Mounts = append(p.Mounts, Mount{dir, dir, p.Origin, false})
 	}
 	if dir, set := p.Env["ETCD_DATA_DIR"]; set {
 		p.Env["ETCD_DATA_DIR"] = Value{target.ContainerDataDir, dir.Origin}
@@ -44,7 +44,7 @@ func (p *Process) contain(args []Value) bool {
 	}
 	outer, outerOpen := p.Env, p.EnvOpen
 	p.Env, p.EnvOpen, p.User = map[string]Value{}, false, machine.Owner{}
-	p.OwnNetwork = true
+	p.OwnNetwork, p.Bridged, p.MoreAccess, p.Dir = true, true, false, ""
 	var command []Value
 	for args = args[run+1:]; len(args) > 1 && strings.HasPrefix(args[0].Text, "-"); args = args[1:] {
 		name, text, joined := strings.Cut(strings.TrimLeft(args[0].Text, "-"), "=")
@@ -55,10 +55,23 @@ func (p *Process) contain(args []Value) bool {
 		switch name {
 		case "v", "volume":
 			if parts := strings.Split(text, ":"); len(parts) > 1 {
-				p.Mounts = append(p.Mounts, Mount{path.Clean(parts[0]), path.Clean(parts[1]), args[0].Origin})
+				options := strings.Split(append(parts, "")[2], ",")
+				p.Mounts = append(p.Mounts, Mount{path.Clean(parts[0]), path.Clean(parts[1]), args[0].Origin, slices.Contains(options, "ro")})
+				p.MoreAccess = p.MoreAccess || slices.Contains(options, "U") || slices.Contains(options, "idmap")
 			}
 		case "mount":
 			p.Mounts = append(p.Mounts, parseMount(text, args[0].Origin))
+			p.MoreAccess = p.MoreAccess || strings.Contains(text, ",U") || strings.Contains(text, ",chown") || strings.Contains(text, ",idmap")
+		case "d", "detach", "dit", "itd":
+			p.detached = true
+		case "w", "workdir":
+			p.Dir = text
+		case "secret", "volumes-from", "tmpfs", "rootfs":
+			p.MountsOpen = true
+		case "group-add", "userns", "uidmap", "gidmap":
+			p.MoreAccess = true
+		case "ip", "ip6", "pod":
+			p.Bridged = false
 		case "e", "env":
 			name, text, given := strings.Cut(text, "=")
 			if inherited, set := outer[name]; given {
@@ -69,20 +82,26 @@ func (p *Process) contain(args []Value) bool {
 				p.Env[name] = Value{Unknown(name), args[0].Origin}
 			}
 		case "env-file":
-			p.EnvOpen = !readEnvFile(p.machine, text, p.Env) || p.EnvOpen
+			if isMetadata(p.os, text) {
+				continue
+			}
+			p.readSettings(Value{text, args[0].Origin}, true)
 		case "env-host":
 			maps.Copy(p.Env, outer)
 		case "u", "user":
 			user, group, _ := strings.Cut(text, ":")
 			p.User = account(p.machine, p.os, user, cmp.Or(group, "0"))
 		case "net", "network":
-			p.OwnNetwork = text != "host"
+			p.OwnNetwork, p.Bridged = text != "host", p.Bridged && text == "bridge"
 		case "entrypoint":
 			command = []Value{{text, args[0].Origin}}
 		}
 	}
 	if len(args) == 0 {
 		return false
+	}
+	if args[0].Unknown() && len(args) > 1 && strings.HasPrefix(args[1].Text, "-") && len(command) == 0 {
+		return false // it may be more options, and not the image
 	}
 	p.Image, command = args[0].Text, append(command, args[1:]...)
 	if len(command) == 0 {
@@ -94,14 +113,21 @@ func (p *Process) contain(args []Value) bool {
 
 const quadletDir = "/etc/containers/systemd"
 
+// QuadletOf returns the file that podman would generate a unit from.
+func QuadletOf(unit string) string {
+	return quadletDir + "/" + strings.TrimSuffix(unit, ".service") + ".container"
+}
+
 // quadletOptions are the keys of a .container file, and podman's options for them.
 var quadletOptions = map[string]string{
 	"Volume": "volume", "Mount": "mount", "Environment": "env", "EnvironmentFile": "env-file", "Network": "network", "Entrypoint": "entrypoint",
+	"WorkingDir": "workdir", "Secret": "secret", "Tmpfs": "tmpfs", "GroupAdd": "group-add", "UserNS": "userns", "IP": "ip", "IP6": "ip6", "Pod": "pod",
 }
 
 // quadlet makes the command line that podman's generator would; nil if it is not etcd's.
 func quadlet(m *machine.Machine, os *target.OS, file *machine.Entry) *Process {
-	p := &Process{Unit: strings.TrimSuffix(path.Base(file.Path), ".container") + ".service", Runtime: target.Podman, Origin: file.Origin, machine: m, os: os}
+	p := &Process{Unit: strings.TrimSuffix(path.Base(file.Path), ".container") + ".service", Runtime: target.Podman, Quadlet: file, Origin: file.Origin, machine: m, os: os}
+	p.doubt(file)
 	options, rest := []Value{{Text: "run"}}, map[string][]Value{}
 	for _, s := range machine.ParseUnit(file) {
 		for _, word := range machine.Words(specifiers(s.Value)) {
@@ -130,6 +156,8 @@ func parseMount(options string, origin machine.Origin) Mount {
 			m.Host = path.Clean(text)
 		case "target", "destination", "dst":
 			m.Inside = path.Clean(text)
+		case "ro", "readonly":
+			m.ReadOnly = text == "" || text == "true" || text == "1"
 		}
 	}
 	return m
@@ -138,6 +166,14 @@ func parseMount(options string, origin machine.Origin) Mount {
 func (p *Process) repository() string {
 	name, _, _ := strings.Cut(p.Image, "@")
 	return strings.TrimSuffix(name, ":"+p.tag())
+}
+
+// stockImages are the etcd project's own, which hold nothing but its programs.
+var stockImages = []string{target.EtcdImage, "quay.io/coreos/etcd", "gcr.io/etcd-development/etcd", "registry.k8s.io/etcd", "k8s.gcr.io/etcd"}
+
+// StockImage reports whether it is known that the image has no files of the user's.
+func (p *Process) StockImage() bool {
+	return slices.Contains(stockImages, strings.TrimPrefix(p.repository(), "docker://"))
 }
 
 func (p *Process) tag() string {
@@ -149,7 +185,7 @@ func (p *Process) tag() string {
 // HostPath returns the path on the host of one that the process opens. It is not
 // mounted if it lies in the container's image.
 func (p *Process) HostPath(inside string) (host string, mounted bool) {
-	inside = path.Join("/", inside)
+	inside = p.absolute(inside)
 	if p.Runtime == target.Host {
 		return inside, true
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kindling-tls/kindling/internal/machine"
 	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/target"
 )
@@ -23,6 +24,8 @@ type Etcd struct {
 	// FromFile holds the settings of a --config-file, and is nil without one. etcd
 	// then ignores its other flags, and its variables.
 	FromFile []Flag
+	// BadFile says why etcd cannot read its --config-file, or is nil.
+	BadFile *Value
 }
 
 // A Flag is one setting of etcd's.
@@ -70,7 +73,7 @@ func newEtcd(p *Process) *Etcd {
 		switch {
 		case arg.Text == "--" && len(args) == 1:
 			return e
-		case !strings.HasPrefix(arg.Text, "-") && arg.Unknown():
+		case !strings.HasPrefix(arg.Text, "-") && arg.Unknown(), Value{Text: name}.Unknown():
 			e.EnvOpen = true // it may be any flags, or none
 			continue
 		case !strings.HasPrefix(arg.Text, "-") || name == "" || name[0] == '-',
@@ -92,6 +95,9 @@ func newEtcd(p *Process) *Etcd {
 	return e
 }
 
+// sectionKeys are read only below client-transport-security and peer-transport-security.
+var sectionKeys = strings.Fields("cert-file key-file client-cert-file client-key-file ca-file trusted-ca-file client-cert-auth auto-tls")
+
 // readConfigFile flattens etcd's YAML into flags. Durations there are numbers,
 // which no rule needs.
 func (e *Etcd) readConfigFile(named Flag) {
@@ -100,13 +106,28 @@ func (e *Etcd) readConfigFile(named Flag) {
 	var tree *yaml.Node
 	if file != nil && !file.Opaque {
 		tree, _ = source.New("", []byte(file.Contents)).YAML()
+		if tree == nil && !machine.HasAtBoot(file.Contents) && yaml.Unmarshal([]byte(file.Contents), new(yaml.Node)) != nil {
+			e.BadFile = &Value{file.Path + " is not YAML", file.Origin}
+		}
 	}
 	e.EnvOpen = tree == nil
+	for key, v := range source.Pairs(tree) {
+		if flag, _ := e.Describe(key.Value); v.Kind == yaml.SequenceNode && (flag.Kind == target.ListenURLs || flag.Kind == target.AdvertiseURLs || key.Value == "initial-cluster") {
+			e.BadFile = &Value{key.Value + " in " + file.Path + " is a list, and must be one text with commas", file.Origin}
+		}
+		if bare, peers := strings.CutPrefix(key.Value, "peer-"); slices.Contains(sectionKeys, bare) {
+			section := map[bool]string{false: "client", true: "peer"}[peers] + "-transport-security"
+			e.Skipped = append(e.Skipped, Skipped{Value{"etcd does not read " + key.Value + " at the top of " + file.Path, file.Origin}, "make it " + bare + ", below " + section})
+		}
+	}
 	for prefix, section := range map[string][]*yaml.Node{
 		"": {tree, source.Get(tree, "client-transport-security")}, "peer-": {source.Get(tree, "peer-transport-security")},
 	} {
 		for _, mapping := range section {
 			for key, v := range source.Pairs(mapping) {
+				if mapping == tree && slices.Contains(sectionKeys, strings.TrimPrefix(key.Value, "peer-")) {
+					continue
+				}
 				name := prefix + strings.Replace(key.Value, "allowed-", "cert-allowed-", 1)
 				texts := []string{v.Value}
 				for _, item := range source.Items(v) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/target"
 )
 
 // An Opening is what comes of the process opening a file.
@@ -22,7 +23,7 @@ type Opening struct {
 // Open follows a path as the kernel would for this process. A link's target is
 // read inside the container, wherever the link is on the host.
 func (p *Process) Open(name string) (o Opening) {
-	o.Inside = path.Join("/", name)
+	o.Inside = p.absolute(name)
 	for range machine.MaxLinks {
 		o.Host, o.Mounted = p.HostPath(o.Inside)
 		if !o.Mounted {
@@ -39,11 +40,36 @@ func (p *Process) Open(name string) (o Opening) {
 	return o
 }
 
+func (p *Process) absolute(name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join("/", p.Dir, name)
+}
+
+// ostreeLinks are the links into /var that FCOS comes with.
+var ostreeLinks = [][2]string{
+	{"/opt", "/var/opt"}, {"/srv", "/var/srv"}, {"/mnt", "/var/mnt"}, {"/home", "/var/home"}, {"/root", "/var/roothome"}, {"/usr/local", "/var/usrlocal"},
+}
+
+// find returns the entry at a path, by either of the names that the system has for it.
+func (p *Process) find(file string) *machine.Entry {
+	e := p.machine.Find(file)
+	for _, names := range ostreeLinks {
+		for i, name := range names {
+			if e == nil && p.os == target.FCOS && machine.Within(file, name) {
+				e = p.machine.Find(names[1-i] + strings.TrimPrefix(file, name))
+			}
+		}
+	}
+	return e
+}
+
 // walk goes down from root to the file, and reports whether it met a link.
 func (p *Process) walk(o *Opening, root string) (redirected bool) {
 	const search, read = 0o1, 0o4
 	for _, step := range append(machine.Parents(o.Host), o.Host) {
-		e := p.machine.Find(step)
+		e := p.find(step)
 		switch {
 		case e == nil || !machine.Within(step, root):
 		case e.Kind == machine.Link:
@@ -56,7 +82,7 @@ func (p *Process) walk(o *Opening, root string) (redirected bool) {
 			}
 		}
 	}
-	o.File = p.machine.Find(o.Host)
+	o.File = p.find(o.Host)
 	return false
 }
 

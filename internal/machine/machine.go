@@ -77,6 +77,8 @@ type Entry struct {
 	Contents string
 	// Opaque means that the contents are fetched or completed at boot.
 	Opaque bool
+	// Edited means that a command may change any part of the contents.
+	Edited bool
 	// Early entries must be in place before other services start.
 	Early  bool
 	Origin Origin

@@ -1,7 +1,7 @@
 package machine
 
 import (
-	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +33,23 @@ func UnitOf(file string) (unit, dropin string) {
 	return "", ""
 }
 
+// unitDirs are where systemd looks. Of two files with one name, the first counts.
+var unitDirs = []string{UnitDir, "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
+
+// UnitAt is [UnitOf] for any directory that systemd reads. The lower rank wins.
+func UnitAt(file string) (unit, dropin string, rank int) {
+	for rank, dir := range unitDirs {
+		if rest, found := strings.CutPrefix(file, dir); found {
+			if rank > 0 {
+				file = UnitDir + rest
+			}
+			unit, dropin = UnitOf(file)
+			return unit, dropin, rank
+		}
+	}
+	return "", "", 0
+}
+
 // A Setting is one assignment in a unit.
 type Setting struct {
 	Section, Key, Value string
@@ -52,23 +69,21 @@ func (s Setting) Origin(mark string) Origin {
 type Unit struct {
 	Settings []Setting
 	// Own means that the machine has the unit's main file, so that no vendor's applies.
-	Own bool
+	Own   bool
+	Files []*Entry
 }
 
 // Unit reads a unit as far as the machine has its files.
 func (m *Machine) Unit(name string) Unit {
-	var files []*Entry
-	var u Unit
+	files, ranks := map[string]*Entry{}, map[string]int{}
 	for i, e := range m.Entries {
-		if unit, dropin := UnitOf(e.Path); unit == name && e.Kind == File && m.Find(e.Path) == &m.Entries[i] {
-			files = append(files, &m.Entries[i])
-			u.Own = u.Own || dropin == ""
+		if unit, dropin, rank := UnitAt(e.Path); unit == name && e.Kind == File && m.Find(e.Path) == &m.Entries[i] && (files[dropin] == nil || rank < ranks[dropin]) {
+			files[dropin], ranks[dropin] = &m.Entries[i], rank
 		}
 	}
-	// The main file's path is a prefix of its drop-ins', so it sorts first.
-	slices.SortStableFunc(files, func(a, b *Entry) int { return cmp.Compare(a.Path, b.Path) })
-	for _, file := range files {
-		u.Settings = append(u.Settings, ParseUnit(file)...)
+	u := Unit{Own: files[""] != nil}
+	for _, dropin := range slices.Sorted(maps.Keys(files)) { // the main file's "" sorts first
+		u.Files, u.Settings = append(u.Files, files[dropin]), append(u.Settings, ParseUnit(files[dropin])...)
 	}
 	return u
 }

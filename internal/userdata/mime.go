@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/splice"
 )
 
@@ -79,7 +80,8 @@ func (e entity) leaves(text string, depth int) (parts []entity) {
 	return parts
 }
 
-func isMIME(text string) bool {
+// IsMIME reports whether text is meant as a MIME document.
+func IsMIME(text string) bool {
 	text = strings.TrimLeft(text, " \t\n")
 	return readEntity(text, 0, len(text)).mediaType() != ""
 }
@@ -90,21 +92,50 @@ func showsVersion(text string) bool {
 	return strings.Contains(strings.ToLower(text[:min(len(text), searched)]), "mime-version:")
 }
 
+// inert says why cloud-init would find nothing in a document, or is nil.
+func (e entity) inert(text string) *problem.Fault {
+	switch {
+	case e.mediaType() == "":
+		return &problem.Fault{Cause: "has white space before its MIME headers, so cloud-init ignores all of it", Fix: "move the first header to the very start"}
+	case !showsVersion(text):
+		return &problem.Fault{Cause: "has no MIME-Version header, so cloud-init ignores all of it", Fix: "add the header MIME-Version: 1.0"}
+	case !strings.HasPrefix(e.mediaType(), "multipart/"):
+		return nil
+	}
+	if parts := e.children(text); e.delimiter() == "" || len(parts) == 0 || text[parts[0].start-1] != '\n' {
+		return &problem.Fault{Cause: "is a MIME document without parts", Fix: "make the boundary in Content-Type match the lines between the parts"}
+	}
+	return nil
+}
+
+// A Part is one that cloud-init finds in a MIME document. Its body is still encoded.
+type Part struct {
+	Type, Body string
+	Header     textproto.MIMEHeader
+}
+
+// Parts takes a document apart as cloud-init does, or says why that finds nothing.
+func Parts(text string) (parts []Part, fault *problem.Fault) {
+	document := readEntity(text, 0, len(text))
+	if fault = document.inert(text); fault != nil {
+		return nil, fault
+	}
+	for _, e := range document.leaves(text, 0) {
+		parts = append(parts, Part{e.mediaType(), text[e.body:e.end], e.header})
+	}
+	return parts, nil
+}
+
 // mime has the first boothook install trust, since boothooks run before all else.
 func (p *patcher) mime(text string) (r Result) {
 	document := readEntity(text, 0, len(text))
-	switch {
-	case document.mediaType() == "":
-		return p.cannot("move the first header to the very start", "has white space before its MIME headers, so cloud-init ignores all of it")
-	case !showsVersion(text):
-		return p.cannot("add the header MIME-Version: 1.0", "has no MIME-Version header, so cloud-init ignores all of it")
-	case !strings.HasPrefix(document.mediaType(), "multipart/"):
+	if fault := document.inert(text); fault != nil {
+		return p.cannot(fault.Fix, "%s", fault.Cause)
+	}
+	if !strings.HasPrefix(document.mediaType(), "multipart/") {
 		return p.part(text, document, func(bool, string) role { return role{installs: true} })
 	}
 	parts := document.children(text)
-	if document.delimiter() == "" || len(parts) == 0 || text[parts[0].start-1] != '\n' {
-		return p.cannot("make the boundary in Content-Type match the lines between the parts", "is a MIME document without parts")
-	}
 
 	hooked, installed := !p.removing() && p.payload.ownPart, false
 	for _, part := range document.leaves(text, 0) {

@@ -136,7 +136,7 @@ func afterHeader(text string) int { return min(headerEnd(text)+1, len(text)) }
 // document patches user data as a whole.
 func (p *patcher) document(text string) Result {
 	switch {
-	case isMIME(text):
+	case IsMIME(text):
 		return p.mime(text)
 	case isIgnition(text):
 		return p.ignition(text)
