@@ -222,3 +222,27 @@ run "apply" {
 		t.Error(out)
 	}
 }
+
+func TestOpenTofuRefusesCostlySlips(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, t.TempDir())
+	kit.Must(t, os.CopyFS(filepath.Join(w.dir, "kindling"), os.DirFS(kit.Path("terraform"))))
+	kit.Write(t, filepath.Join(w.dir, "main.tf"), fmt.Sprintf(`module "kindling" {
+  source = "./kindling"
+  os     = "flatcar"
+  etcd   = { version = "3.6.17" }
+  pki    = { recipient = [%q], fingerprint = "sha256:00" }
+  nodes  = { a = { address = "10.0.0.11", role = ["etcd"], san = ["a.example.com"] } }
+  issue  = true
+}`, recipient(t)))
+	w.tofu("init")
+	out, err := w.try("plan")
+	for _, slip := range []string{"recipient", "fingerprint", "role", "san"} {
+		if err == nil || !strings.Contains(unwrapped(out), `"`+slip+`"`) {
+			t.Errorf("%s was not refused:\n%s", slip, out)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(w.dir, "pki")); err == nil {
+		t.Error("a store was made")
+	}
+}

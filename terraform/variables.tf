@@ -14,6 +14,8 @@ variable "nodes" {
     options      = optional(map(string))
     butane       = optional(list(string))
     cloud_config = optional(list(string))
+    role         = optional(list(string)) # a slip; see pki
+    san          = optional(list(string)) # likewise
     tls = optional(object({
       server = optional(object({ cert = string, key = optional(string), passphrase = optional(string) }))
       peer   = optional(object({ cert = string, key = optional(string), passphrase = optional(string) }))
@@ -88,6 +90,10 @@ variable "pki" {
     validity       = optional(string)
     issuer         = optional(object({ cert = string, key = optional(string), passphrase = optional(string) }))
     recipients     = optional(list(string))
+    # Terraform drops an attribute that a type lacks. These slips would cost a key or
+    # a guard, so they are let through, for kindling to refuse.
+    recipient   = optional(list(string))
+    fingerprint = optional(string)
   })
   default = null
 }

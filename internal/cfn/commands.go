@@ -47,7 +47,7 @@ var (
 	// plainText is how user data starts, and base64 never does.
 	plainText = regexp.MustCompile(`(?i)^\s*(#|<|content-type:|mime-version:)`)
 	// freshEnvironment is a tool with its own roots, behind a command that clears the variables.
-	freshEnvironment = regexp.MustCompile(`(?m)^[^#\n]*?\b((sudo|su +(?:-|-l|--login) )[^;&|\n]*?\b(?:pip[\d.]*|aws|gem|npm|conda|cargo|cfn-init|cfn-signal))(?:\s|$)`)
+	freshEnvironment = regexp.MustCompile(`(?m)^[^#\n]*?\b((sudo +(?:-[ug] +\S+ +|-\S+ +)*|su +(?:-|-l|--login) .*?-c +["']?)(?:\S*/|python\S* -m )?(?:pip[\d.]*|aws|gem|npm|conda|cargo|cfn-init|cfn-signal))(?:\s|$)`)
 	keepsEnvironment = regexp.MustCompile(`sudo.* (-[A-Za-z]*E|--preserve-env)`)
 )
 

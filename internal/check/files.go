@@ -46,6 +46,8 @@ func (c *checker) open(h *Host, p *launch.Process, f launch.Flag) *machine.Entry
 			Fix("%s", permissionFix(user(h, p), o.Barrier)), h.Name, path.Dir(o.Host))
 	case o.File != nil && o.File.Kind == machine.Dir:
 		c.diags.Add(problem.PathMissing.At(f.Origin.Pos, "%s names %s, which is a directory", f.Spelling(), o.Host).Fix("name a file in it"))
+	case o.File != nil && o.File.Edited:
+		unknowable("a command may change them")
 	case o.File != nil && (o.File.Opaque || f.Name != "config-file" && machine.HasAtBoot(o.File.Contents)):
 		unknowable("their contents arrive at boot")
 	case o.File != nil:

@@ -68,7 +68,7 @@ func (c *checker) variables(h *Host) {
 			if !elsewhere(m[1]+"=") && !elsewhere(e.Path) && !elsewhere("/etc/profile") {
 				c.once(problem.Unread.At(e.Origin.Pos, "%s is set only in %s, which neither user data nor services read", m[1], e.Path).
 					Detail(`it works when you log in to look, and at boot pip says "CERTIFICATE_VERIFY_FAILED"`).
-					Fix("also export it at the top of each script, and give services DefaultEnvironment= in /etc/systemd/system.conf.d"), h.Name, e.Path)
+					Fix("also export it at the top of each script, and give services DefaultEnvironment= in /etc/systemd/system.conf.d"), h.Name)
 			}
 		}
 	}

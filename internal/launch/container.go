@@ -105,6 +105,9 @@ func (p *Process) contain(args []Value) bool {
 	}
 	p.Image, command = args[0].Text, append(command, args[1:]...)
 	if len(command) == 0 {
+		if !p.StockImage() {
+			p.EnvOpen, p.Unread = true, append(p.Unread, Unread{Value: Value{"what the image " + p.Image + " sets", args[0].Origin}})
+		}
 		return path.Base(p.repository()) == "etcd" // its image runs etcd by default
 	}
 	p.Args = command[1:]
