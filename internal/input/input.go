@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -92,8 +91,8 @@ func decoded(data []byte) []byte {
 
 var (
 	// forCloudInit is how all starts that cloud-init tells by its first bytes.
-	forCloudInit  = regexp.MustCompile(`(?i)^(#!|#cloud-|#include|## template:|content-type:|mime-version:)`)
-	byteOrderMark = regexp.MustCompile(`^(efbbbf|fffe|feff)`)
+	forCloudInit   = regexp.MustCompile(`(?i)^(#!|#cloud-|#include|## template:|content-type:|mime-version:)`)
+	byteOrderMarks = []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}
 	// packed is a script of kindling's that unpacks itself.
 	packed = regexp.MustCompile(`(?s)\| gzip -d >"\$script"\n([A-Za-z0-9+/=\n]+)\nEND_OF_SCRIPT`)
 )
@@ -119,7 +118,7 @@ func (r *reader) read(name string, data []byte) {
 	switch text := strings.TrimLeft(file.Text, "\n "); {
 	case decoded(data) != nil:
 		r.read(name, decoded(data))
-	case byteOrderMark.MatchString(hex.EncodeToString(data[:min(len(data), 3)])) && forCloudInit.MatchString(text):
+	case slices.ContainsFunc(byteOrderMarks, func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }) && forCloudInit.MatchString(text):
 		r.diags.Add(problem.Rejected.At(file.At(1, 1), "a byte order mark hides the first line, so cloud-init ignores all of this").
 			Detail(`it would log "Unhandled non-multipart"`).Fix("save it as UTF-8 without the mark"))
 	case userdata.IsMIME(file.Text):
@@ -164,7 +163,7 @@ func (r *reader) document(file *source.File) {
 		r.archive(file, tree)
 	case strings.HasPrefix(header, "#cloud-config"):
 		r.cloudConfig(file, tree)
-	case r.Options.OS == target.FCOS && (has("ignitionVersion") || strings.HasPrefix(source.Text(tree, "ignition", "version"), "2.")):
+	case r.OS == target.FCOS && (has("ignitionVersion") || strings.HasPrefix(source.Text(tree, "ignition", "version"), "2.")):
 		r.diags.Add(problem.Rejected.At(file.Pos(tree), "fcos reads no Ignition config older than version 3").
 			Detail(`it would stop with "unsupported config version"`).Fix("write it as Butane, with variant: fcos"))
 	case has("ignitionVersion"):
@@ -211,7 +210,7 @@ func (r *reader) cloudConfig(file *source.File, tree *yaml.Node) {
 	if r.diags.Add(diags...); s == nil {
 		return
 	}
-	if r.replacing(file, tree); cmp.Or(r.Options.OS, os) == target.Flatcar {
+	if r.replacing(file, tree); cmp.Or(r.OS, os) == target.Flatcar {
 		for i := range s.Entries {
 			s.Entries[i].Contents = coreOSAddress.ReplaceAllString(s.Entries[i].Contents, machine.AtBoot("${1}"))
 		}
