@@ -78,7 +78,7 @@ func TestUnit(t *testing.T) {
 		"IPv6 has brackets": {
 			"etcd: {version: 3.6.17}\nnodes: [{name: a, address: '2001:DB8:0::9'}]", []string{"--initial-cluster=a=https://[2001:db8::9]:2380"}, nil,
 		},
-		"SRV discovery": {"etcd: {version: 3.6.17, discovery: {srv: example.com}}" + lone, []string{"--discovery-srv=example.com"}, []string{"--initial-cluster="}},
+		"SRV discovery": {"etcd: {version: 3.6.17, discovery: {srv: example.com}}\nnodes: [{name: a, address: a.example.com}]", []string{"--discovery-srv=example.com"}, []string{"--initial-cluster="}},
 		"https discovery keeps the public roots": {
 			"etcd: {version: 3.7.4, discovery: {token: t, endpoints: ['https://d.example.com:2379']}}" + lone,
 			[]string{"/etc/ssl/certs/ca-certificates.crt /etc/ssl/etcd/ca-certificates.crt", "--discovery-insecure-transport=false"},
@@ -107,7 +107,7 @@ func TestEveryPlaceholderIsWiredOrRefused(t *testing.T) {
 		for _, os := range []*target.OS{target.Flatcar, target.FCOS} {
 			for _, p := range target.Placeholders {
 				configs, diags := render(t, kit.Write(t, filepath.Join(t.TempDir(), "spec"), fmt.Sprintf(`{version: 1, os: %s, platform: %s,
-etcd: {version: 3.6.17, discovery: {srv: example.com}, tls: {ca: %q, server: {cert: %q, key: %q}}},
+etcd: {version: 3.6.17, discovery: {url: "http://d.example.com/t"}, tls: {ca: %q, server: {cert: %q, key: %q}}},
 nodes: [{name: a, address: %q}]}`, os.Name, platform, certPath("ca"), certPath("etcd-1-server"), certPath("etcd-1-server-key"), p)), translate.Options{})
 				variable := facts.Variable(os, p)
 				if variable == "" {
@@ -237,4 +237,26 @@ func TestNoProxy(t *testing.T) {
 	if !strings.Contains(profile, want) || strings.Contains(profile, "https_proxy") {
 		t.Errorf("got\n%s", profile)
 	}
+}
+
+func TestOneCauseIsToldOnceForManyNodes(t *testing.T) {
+	t.Parallel()
+	spec := "version: 1\nos: flatcar\ntrust: {cas: [certs/sub.pem]}\nnodes:\n"
+	for i := range 100 {
+		spec += fmt.Sprintf("  - {name: n%d}\n", i)
+	}
+	if _, diags := render(t, kit.Spec(t, spec), translate.Options{}); len(diags) != 1 || diags[0].Code != "anchor-unfit" {
+		t.Errorf("got %v", diags)
+	}
+}
+
+func TestOneNodeCostsNoOtherClientsCertificate(t *testing.T) {
+	t.Parallel()
+	path := kit.Spec(t, "version: 1\nos: flatcar\netcd: {version: 3.6.17}"+three+"  - {name: x, roles: [etcd-client]}\n  - {name: y, roles: [etcd-client]}")
+	kit.Kindling(t, "render", path, "--node", "x")
+	if others, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "pki/etcd/client/y.*")); others != nil {
+		t.Errorf("it issued %v", others)
+	}
+	kit.Write(t, filepath.Join(filepath.Dir(path), "pki/etcd/client/y.crt"), "reading this would be an error")
+	kit.Kindling(t, "render", path, "--node", "x")
 }

@@ -75,6 +75,12 @@ func TestPushUnderTrouble(t *testing.T) {
 		m.sh("! journalctl --unit etcd-member | grep 'private key does not match'; ! ls /etc/ssl/etcd/*-new /var/lib/kindling/undo")
 	}
 
+	for setting, refusal := range map[string]string{"peer_port: 2390, ": "the spec moves it to", "data_dir: /srv/etcd, ": "would start empty"} {
+		c.edit("etcd: {", "etcd: {"+setting)
+		c.says(3, "push --yes --allow-downtime", refusal)
+		c.edit(setting, "")
+	}
+
 	// Nothing can tell beforehand that this address is not the machine's.
 	c.edit("etcd: {", "etcd: {options: {listen-metrics-urls: 'http://192.0.2.99:2381'}, ")
 	c.says(3, "push --yes --wait 8s", `rolled back \[gate-failed\]`)
@@ -133,6 +139,7 @@ func TestRecovery(t *testing.T) {
 	}
 	m.ignite([]byte(replacement))
 	m.boot()
+	c.says(0, "doctor --wait 2m", "node-3 .* a learner that awaits")
 	c.nodes[0].await("export $(cat /etc/kindling/etcdctl.env)\n#" + after)
 	c.says(0, "doctor --strict --wait 2m")
 	c.nodes[0].sh("env $(cat /etc/kindling/etcdctl.env) etcdctl member list | grep -c false | grep 3")

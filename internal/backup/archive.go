@@ -31,12 +31,25 @@ const manifestFile = "store.json"
 type manifest struct {
 	Format int `json:"format"`
 	store.State
+	// Lasting names the bare keys. A lost certificate can be issued again, and these cannot.
+	Lasting []string `json:"lasting,omitempty"`
+}
+
+// withManifest returns a snapshot's files, and one that describes them.
+func withManifest(s identity.Snapshot) map[string][]byte {
+	files, m := maps.Clone(s.Files), manifest{Format: store.Format, State: s.State}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if stem, bare := strings.CutSuffix(name, ".pub"); bare {
+			m.Lasting = append(m.Lasting, stem)
+		}
+	}
+	files[manifestFile], _ = json.Marshal(m) // strings and numbers always encode
+	return files
 }
 
 // Archive returns a tar of the store as pki/, encrypted with age.
 func Archive(c *spec.Cluster, s identity.Snapshot) ([]byte, error) {
-	files := maps.Clone(s.Files)
-	files[manifestFile], _ = json.Marshal(manifest{store.Format, s.State}) // strings and numbers always encode
+	files := withManifest(s)
 	var plain bytes.Buffer
 	w := tar.NewWriter(&plain)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -91,6 +104,11 @@ func snapshot(files map[string][]byte) (identity.Snapshot, error) {
 		return identity.Snapshot{}, fault("it holds no store of kindling's")
 	case m.Format > store.Format:
 		return identity.Snapshot{}, &problem.Fault{Cause: "it is from a later kindling", Fix: "upgrade kindling"}
+	}
+	for _, name := range m.Lasting {
+		if files[name+".key"] == nil {
+			return identity.Snapshot{}, fault("the key of " + name + " is missing from it")
+		}
 	}
 	maps.DeleteFunc(files, func(name string, _ []byte) bool { return !store.Holds(name) })
 	return identity.Snapshot{State: m.State, Files: files}, nil

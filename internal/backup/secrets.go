@@ -10,7 +10,6 @@ import (
 	"github.com/kindling-tls/kindling/internal/identity"
 	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/spec"
-	"github.com/kindling-tls/kindling/internal/store"
 )
 
 type secretList struct {
@@ -40,8 +39,7 @@ const (
 
 // Secrets returns a list for kubectl apply: one for each identity, and one for the manifest.
 func Secrets(c *spec.Cluster, s identity.Snapshot) []byte {
-	files := maps.Clone(s.Files)
-	files[manifestFile], _ = json.Marshal(manifest{store.Format, s.State}) // strings and numbers always encode
+	files := withManifest(s)
 	list, index := secretList{APIVersion: "v1", Kind: "List"}, map[string]int{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		name := "kindling." + c.Name + "." + strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")

@@ -7,12 +7,15 @@ package check
 
 import (
 	"crypto/x509"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/launch"
 	"github.com/kindling-tls/kindling/internal/machine"
+	"github.com/kindling-tls/kindling/internal/parallel"
 	"github.com/kindling-tls/kindling/internal/target"
 )
 
@@ -82,6 +85,8 @@ type checker struct {
 	chains   map[[2]*material]verdict
 	assigned map[string][][]string
 	told     map[finding]bool
+	// causes has the finding behind each diagnostic that is told only once, by its index.
+	causes map[int]finding
 	// opened holds the files that etcd or a client reads.
 	opened map[*machine.Entry]bool
 }
@@ -100,7 +105,7 @@ var (
 func Run(hosts []Host, now time.Time) diag.List {
 	c := &checker{
 		now: now, parsed: map[string]*material{}, chains: map[[2]*material]verdict{}, assigned: map[string][][]string{},
-		told: map[finding]bool{}, opened: map[*machine.Entry]bool{},
+		told: map[finding]bool{}, opened: map[*machine.Entry]bool{}, causes: map[int]finding{},
 	}
 	for i := range hosts {
 		h := &hosts[i]
@@ -124,12 +129,37 @@ func Run(hosts []Host, now time.Time) diag.List {
 	for _, rule := range clusterRules {
 		rule(c)
 	}
-	for i := range hosts {
-		for _, rule := range hostRules {
-			rule(c, &hosts[i])
+	c.eachHost(hosts)
+	return c.diags
+}
+
+// eachHost applies the host rules in batches, side by side. A batch starts with
+// what is known of the members, and drops what it has parsed when it is done.
+func (c *checker) eachHost(hosts []Host) {
+	const size = 16
+	batches := slices.Collect(slices.Chunk(hosts, size))
+	found := make([]checker, len(batches))
+	parallel.Each(len(batches), func(i int) {
+		own := checker{
+			now: c.now, members: c.members, parsed: maps.Clone(c.parsed), chains: maps.Clone(c.chains), assigned: maps.Clone(c.assigned),
+			told: maps.Clone(c.told), opened: maps.Clone(c.opened), causes: map[int]finding{},
+		}
+		for j := range batches[i] {
+			for _, rule := range hostRules {
+				rule(&own, &batches[i][j])
+			}
+		}
+		found[i] = checker{diags: own.diags, causes: own.causes}
+	})
+	for _, batch := range found {
+		for i, d := range batch.diags {
+			if cause, shared := batch.causes[i]; shared {
+				c.once(d, cause.about)
+			} else {
+				c.diags.Add(d)
+			}
 		}
 	}
-	return c.diags
 }
 
 // A finding is a cause, whoever it touches.
@@ -142,7 +172,7 @@ type finding struct {
 func (c *checker) once(d diag.Diagnostic, about ...string) {
 	f := finding{d.Code + string(d.Severity), strings.Join(about, "\x00")}
 	if !c.told[f] {
-		c.told[f] = true
+		c.told[f], c.causes[len(c.diags)] = true, f
 		c.diags.Add(d)
 	}
 }

@@ -69,8 +69,8 @@ func (a *app) save(path string, data []byte, c *spec.Cluster) error {
 	if path == "-" {
 		return a.print(data)
 	}
-	if slices.ContainsFunc(c.Inputs, func(input string) bool { return sameFile(input, path) }) {
-		return a.judge(diag.List{problem.Collision.At(diag.Pos{File: path}, "this file is the spec, or one that it names").Fix("choose another")})
+	if err := a.judge(outdir.Guard(c, path)); err != nil {
+		return err
 	}
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), safefile.Replace(safefile.File{Path: path, Data: data, Mode: 0o600})); err != nil {
 		return err
@@ -141,9 +141,11 @@ func (a *app) restore(s *schema.Spec, candidates []candidate, force bool) error 
 		}
 		if err == nil {
 			r, saveErr := pipeline.Job{Spec: s, Store: &identity.Options{Restore: from}, Accept: a.saves}.Run()
-			i := slices.IndexFunc(r.Diags, func(d diag.Diagnostic) bool { return d.Code == problem.StoreDamaged.Code })
+			i := slices.IndexFunc(r.Diags, func(d diag.Diagnostic) bool {
+				return d.Code == problem.StoreDamaged.Code || d.Code == problem.CAChanged.Code && d.Pos == spec.Of(s).PKI.CAFingerprint.Origin.Pos
+			})
 			if i < 0 {
-				return a.restored(s, r, saveErr, "restored "+spec.Of(s).PKI.Dir.Value+" from "+c.name)
+				return a.restored(s, from, r, saveErr, "restored "+spec.Of(s).PKI.Dir.Value+" from "+c.name)
 			}
 			err = errors.New(r.Diags[i].Message)
 		}
@@ -154,10 +156,11 @@ func (a *app) restore(s *schema.Spec, candidates []candidate, force bool) error 
 	return a.judge(diag.List{problem.NoSource.At(diag.Pos{}, "no source could be used, and the store is as it was").Fix("try another backup")})
 }
 
-func (a *app) restored(s *schema.Spec, r pipeline.Result, err error, done string) error {
+func (a *app) restored(s *schema.Spec, from *identity.Restoration, r pipeline.Result, err error, done string) error {
 	if r.Saved {
 		a.progress("%s", done)
 		a.announce(s, r.Identities)
+		defer a.diags.Add(r.Identities.MadeAnew(from.From)...) // too late to fail the run
 	}
 	return cmp.Or(err, a.judge(r.Diags))
 }
@@ -192,10 +195,7 @@ are issued anew. The source is only read.`,
 			from.From = c.name
 			r, err := pipeline.Job{Spec: s, Store: &identity.Options{Restore: from}, Accept: a.saves}.Run()
 			taken := slices.DeleteFunc(identity.Authorities(spec.Of(s)), func(name string) bool { return from.Files[name+".key"] == nil })
-			if r.Saved {
-				a.diags.Add(r.Identities.Unadopted(c.name)...)
-			}
-			return a.restored(s, r, err, "adopted "+problem.And(taken)+" from "+tool+"'s files")
+			return a.restored(s, from, r, err, "adopted "+problem.And(taken)+" from "+tool+"'s files")
 		},
 	}
 	command.Flags().BoolVar(&from.Force, "force", false, "replace a store that has another CA")
@@ -238,6 +238,9 @@ func (a *app) exportCommand() *cobra.Command {
 				return a.refuse(problem.IdentityUnknown, args[0], err)
 			case !export.Folder:
 				return a.save(output, files[""], spec.Of(s))
+			}
+			if err := a.judge(outdir.Guard(spec.Of(s), output, slices.Collect(maps.Keys(files))...)); err != nil {
+				return err
 			}
 			if err = outdir.WriteFiles(output, files, args[1] == "etcd"); err == nil {
 				a.progress("wrote %s to %s", problem.Count(len(files), "file"), output)

@@ -31,20 +31,19 @@ CA there first.`,
 	}
 	r := rotation{pusher: a.pushFlags(command)}
 	command.Flags().BoolVar(&r.push, "push", false, "take all the steps, and push each")
-	command.Flags().BoolVar(&r.force, "force", false, "go on without seeing a node, for one that is provisioned again instead")
+	command.Flags().BoolVar(&r.force, "force", false, "go on without seeing the nodes; with --push, only those clients that have no address")
 	command.Flags().BoolVar(&r.abort, "abort", false, "go back to the old CA; possible until that is dropped")
 	command.RunE = func(_ *cobra.Command, args []string) (err error) {
 		if r.spec, err = a.loadStored(args[0]); err != nil {
 			return err
 		}
-		phase := identity.PhaseOf(spec.Of(r.spec))
+		phase, switched := identity.PhaseOf(spec.Of(r.spec))
 		if r.push {
 			a.progress("this restarts each member twice, one at a time; whatever else holds an etcd certificate must take up each phase by itself")
 			err = a.confirm(r.yes)
 		}
-		// Before the first step too, so that none is taken that could not be delivered.
 		for done := false; err == nil && !done; done = phase == 0 || !r.push {
-			if phase > 0 && (!r.abort || phase == identity.TrustBoth) || r.push && phase == 0 && !r.abort && spec.Of(r.spec).PKI.Issuer == nil {
+			if r.waitsForNodes(phase, switched) {
 				err = r.delivered(command.Context())
 			}
 			if err == nil {
@@ -57,6 +56,16 @@ CA there first.`,
 		return err
 	}
 	return command
+}
+
+// waitsForNodes reports whether the next step needs every node to have the last.
+func (r rotation) waitsForNodes(phase int, switched bool) bool {
+	if r.abort { // the new CA may go once nobody has its leaves
+		return phase == identity.TrustBoth && switched
+	}
+	// With --push, before the first too, so that no step is taken that could not be
+	// delivered. A new issuer has no config until that step.
+	return phase > 0 || r.push && spec.Of(r.spec).PKI.Issuer == nil
 }
 
 // delivered makes sure that every node has what the store has now.

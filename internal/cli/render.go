@@ -49,7 +49,7 @@ for each node. With --node and without --out, print that node's config instead.`
 		}
 		job.Accept = func(r pipeline.Result) bool {
 			if !toStdout {
-				a.diags.Add(outdir.Check(dir, r.Configs, spec.Of(job.Spec).Inputs)...)
+				a.diags.Add(outdir.Check(spec.Of(job.Spec), dir, r.Configs)...)
 			}
 			return a.saves(r)
 		}

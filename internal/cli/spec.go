@@ -67,7 +67,7 @@ func (a *app) announce(s *schema.Spec, ids *identity.Set) {
 		a.progress("re-issued %d more", again-listed)
 	}
 	if ids.SetAside() != "" {
-		a.progress("the store as it was is in %s", ids.SetAside())
+		a.progress("what was replaced is kept in %s", ids.SetAside())
 	}
 	if recipients := len(spec.Of(s).PKI.Keyring.Recipients); ids.Resealed() > 0 && recipients > 0 {
 		a.progress("encrypted %s to %s", problem.Count(ids.Resealed(), "key"), problem.Count(recipients, "recipient"))

@@ -43,7 +43,7 @@ func (f *Fleet) Diagnose(ctx context.Context, wait time.Duration) (findings []Fi
 	}
 	group.Wait()
 	for i, p := range probes {
-		state := "healthy, etcd " + p.status.Version + map[bool]string{true: ", leader"}[p.leads()]
+		state := "healthy, etcd " + p.status.Version + map[bool]string{true: ", leader"}[p.leads()] + map[bool]string{true: ", a learner that awaits etcdctl member promote"}[p.status.IsLearner]
 		if found[i].Has(diag.Error) {
 			state = found[i][0].Code
 		}

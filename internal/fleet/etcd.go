@@ -179,9 +179,10 @@ func (f *Fleet) probe(ctx context.Context, n *spec.Node) probe {
 	var list struct{ Members []member }
 	var state struct{ Health json.RawMessage }
 	api := f.Cluster.Etcd.Version.GatewayPrefix()
-	// Under TLS 1.3, a refusal of the client's certificate only shows on the first request.
+	// Under TLS 1.3, a refusal of the client's certificate only shows on the first request. A
+	// learner answers nothing beyond its status.
 	if call(handshaking, http.MethodGet, "/version", &version) && call(gateway, http.MethodPost, api+"/maintenance/status", &p.status) &&
-		call(health, http.MethodGet, "/health", &state) && call(health, http.MethodPost, api+"/cluster/member/list", &list) {
+		(p.status.IsLearner || call(health, http.MethodGet, "/health", &state) && call(health, http.MethodPost, api+"/cluster/member/list", &list)) {
 		p.failedAt, p.members = sound, list.Members
 	}
 	return p

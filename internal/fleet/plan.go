@@ -91,8 +91,12 @@ func (f *Fleet) survey(ctx context.Context, s *Step) error {
 	if store := s.Node.OS.Trust; store != nil {
 		anchors = store.Anchors
 	}
-	out, err := f.SSH.run(ctx, s.Node, text.Fill("push-survey.sh", struct{ Files, Anchors, Undo string }{
-		machine.Shell(paths...), anchors + "/" + target.AnchorPrefix + "*", undoDir,
+	dataDir := ""
+	if s.Node.Member {
+		dataDir = f.Cluster.Etcd.DataDir
+	}
+	out, err := f.SSH.run(ctx, s.Node, text.Fill("push-survey.sh", struct{ Files, Anchors, Undo, DataDir string }{
+		machine.Shell(paths...), anchors + "/" + target.AnchorPrefix + "*", undoDir, dataDir,
 	}))
 	if err != nil {
 		return err
@@ -102,6 +106,11 @@ func (f *Fleet) survey(ctx context.Context, s *Step) error {
 	there := map[string][]string{}
 	for line := range strings.Lines(out) {
 		switch words := strings.Fields(line); {
+		case len(words) == 2 && words[0] == "data":
+			return &problem.Fault{
+				Cause: fmt.Sprintf("%s has its data in %s, and would start empty in %s", s.Node.Name, words[1], dataDir),
+				Fix:   "put data_dir back; or stop that member, move its data, and push again",
+			}
 		case len(words) == 2 && words[0] == "note":
 			s.unfinished, s.restarted = true, s.restarted || words[1] == "restarted"
 			if words[1] == "restart" {
@@ -192,22 +201,20 @@ func EtcdUsers(c *spec.Cluster) []string {
 	return spec.Names(slices.DeleteFunc(slices.Clone(c.Nodes), func(n *spec.Node) bool { return !n.Client }))
 }
 
-// Behind reports the nodes that keep a rotation from its next phase: those that were
-// not seen, unless that is excused, and those that are not up to date, unless they will be pushed.
+// Behind reports what keeps a rotation from its next phase: a node that ssh did not
+// get into, one that is not up to date and will not be pushed, and one without an
+// address, which alone can be excused.
 func (p Plan) Behind(pushing, excused bool) (diags diag.List) {
 	for _, s := range p.Steps {
 		if !pushing {
 			diags.Add(problem.Behind.At(s.Node.Origin.Pos, "%s does not have the current phase yet", s.Node.Name).Fix("run kindling push, or add --push"))
 		}
 	}
-	if excused {
-		return diags
-	}
 	for _, n := range p.Unseen {
-		if !Reachable(n) {
+		if !Reachable(n) && (!excused || n.Member) {
 			diags.Add(problem.Behind.At(n.Origin.Pos, "%s has no address, so it cannot be seen to have the current phase", n.Name).
-				Fix("take one step at a time, provision it again after each, and pass --force"))
+				Fix("take one step at a time, without --push: provision it again after each, and pass --force"))
 		}
 	}
-	return append(diags, slices.DeleteFunc(slices.Clone(p.Diags), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })...)
+	return append(diags, p.Diags...)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kindling-tls/kindling/diag"
@@ -35,6 +36,9 @@ func (f *Fleet) Push(ctx context.Context, plan Plan, o PushOptions) diag.List {
 		}
 		slices.SortStableFunc(steps, func(a, b Step) int { return turn(a, probes) - turn(b, probes) })
 		s := steps[0]
+		if refusal := movedPeers(steps, probes); refusal != nil {
+			return refusal
+		}
 		if refusal := f.keepsQuorum(ctx, s, probes, o); refusal != nil {
 			return refusal
 		}
@@ -78,6 +82,36 @@ func turn(s Step, probes []probe) int {
 		return 2
 	}
 	return 3
+}
+
+// movedPeers refuses to move a member away from where the others dial it. It would
+// pass its gate, since it can still dial them, until the last of them has moved too.
+func movedPeers(steps []Step, probes []probe) (diags diag.List) {
+	i := slices.IndexFunc(probes, func(p probe) bool { return len(p.members) > 1 })
+	for _, s := range steps {
+		if i < 0 || s.restart == "" {
+			continue
+		}
+		for _, m := range probes[i].members {
+			if m.Name == s.Node.Name && s.unitChanges() && !slices.ContainsFunc(m.PeerURLs, s.listensAt) {
+				diags.Add(problem.QuorumAtRisk.At(s.Node.PeerOrigin.Pos, "the cluster dials %s at %s, and the spec moves it to %s", m.Name, problem.And(m.PeerURLs), problem.And(s.Node.PeerURLs)).
+					Fix("for one member at a time, run etcdctl member update ID --peer-urls=%s, and then kindling push --node %s", strings.Join(s.Node.PeerURLs, ","), m.Name))
+			}
+		}
+	}
+	return diags
+}
+
+func (s Step) unitChanges() bool {
+	return slices.ContainsFunc(s.changed, func(e machine.Entry) bool { return strings.HasPrefix(e.Path, machine.UnitPath(target.EtcdUnit, "")) })
+}
+
+// listensAt gives a name the benefit of the doubt, since it may resolve to the member.
+func (s Step) listensAt(url string) bool {
+	port := func(url string) string { return url[strings.LastIndex(url, ":")+1:] }
+	return slices.ContainsFunc(s.Node.PeerURLs, func(own string) bool {
+		return own == url || port(own) == port(url) && spec.HostOf(url).IsName() != spec.HostOf(own).IsName()
+	})
 }
 
 // keepsQuorum refuses to restart a member that the quorum may depend on. One that

@@ -38,7 +38,7 @@ func (r *reconciler) authority(req request) outcome {
 		r.useIssuer(&o)
 	case o.public == nil:
 		o.reason = ReasonNew
-	case o.Key == nil && (!isEtcd || r.state.Rotation == 0):
+	case o.Key == nil && (!isEtcd || r.state.Rotation != TrustBoth): // an issuer on its way out may have left already
 		o.diags.Add(r.damaged("%s is missing", keyFile).
 			Detail("the store's .gitignore keeps keys out of git, so a fresh clone has none; with pki.issuer, the key never was in the store").
 			Fix("run kindling pki restore, or put pki.issuer back; with pki.recipients, the keys can be committed"))

@@ -77,7 +77,7 @@ func (s *Set) Changes() []Change { return s.changes }
 // Resealed counts the keys that were encrypted anew, because the recipients changed.
 func (s *Set) Resealed() int { return s.resealed }
 
-// SetAside returns the folder that keeps what a restoration replaced, or "".
+// SetAside returns the folder that keeps what was replaced, or "".
 func (s *Set) SetAside() string { return s.setAside }
 
 // Commit saves what was issued.

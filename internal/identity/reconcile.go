@@ -30,6 +30,10 @@ type outcome struct {
 
 func (r *reconciler) reconcile(nodes []*spec.Node) {
 	r.state.Cluster = cmp.Or(r.state.Cluster, r.cluster.Name)
+	if r.Renew != nil && !r.store.Exists() {
+		r.diags.Add(r.frozen(request{}, ""))
+		return
+	}
 	for _, step := range []func(){r.restore, r.reseal, r.rotate, r.authorities} {
 		if step(); r.diags.Has(diag.Error) {
 			return
@@ -63,6 +67,9 @@ func (r *reconciler) reseal() {
 	case !r.Frozen:
 		if r.resealed, err = r.store.Reseal(); err != nil {
 			r.diags.Add(explain(r.cluster, err))
+		}
+		if asides := r.store.Asides(); len(asides) > 0 {
+			r.diags.Add(problem.LeftOut.At(r.cluster.PKI.Dir.Origin.Pos, "the earlier keys in %s are not encrypted anew", problem.And(asides)).Fix("delete what you no longer need of them"))
 		}
 	case r.store.Exists():
 		r.diags.Add(problem.Frozen.At(r.cluster.PKI.Dir.Origin.Pos, "the store's keys would have to be encrypted anew, because pki.recipients changed").Fix(runIssue))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kindling-tls/kindling/diag"
+	"github.com/kindling-tls/kindling/internal/certs"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/store"
 )
@@ -25,7 +26,7 @@ type Restoration struct {
 	From string
 	// Force allows it to replace another CA.
 	Force bool
-	// Adopted means that it comes from another tool, and may lack authorities, which are then made.
+	// Adopted means that it comes from another tool, and so has no record of its authorities.
 	Adopted bool
 }
 
@@ -67,7 +68,7 @@ func (r *reconciler) restore() {
 		return
 	}
 	oldState := r.state
-	oldFiles, aside, err := r.store.SetAside("replaced-" + r.Now.UTC().Format("20060102-150405"))
+	oldFiles, aside, err := r.store.SetAside(r.store.Aside(r.Now))
 	if err != nil {
 		r.diags.Add(explain(r.cluster, err))
 		return
@@ -87,6 +88,7 @@ func (r *reconciler) restore() {
 			incoming[name] = k
 		}
 	}
+	r.warnOfAgents(incoming, present)
 	for _, name := range slices.Sorted(maps.Keys(incoming)) {
 		switch k := incoming[name]; {
 		case k.public != nil && (k.whole() || k.Key == nil && isAuthority(name) && k.Cert != nil):
@@ -105,7 +107,13 @@ func (r *reconciler) restoreAuthority(name string, incoming, present map[string]
 	if old.public != nil {
 		had = old.fingerprint()
 	}
-	needed := slices.Contains(Authorities(r.cluster), name)
+	// A renewed CA is the same one.
+	another := had != "" && had != k.fingerprint()
+	if k.public != nil && (old.public != nil || old.Key != nil) {
+		another = old.public != nil && certs.KeyFingerprint(old.public) != certs.KeyFingerprint(k.public) || old.public == nil && !certs.SameKey(k.public, old.Key)
+	}
+	at := r.cluster.PKI.Dir.Origin.Pos
+	const force = "pass --force to replace it; the store as it is now will be kept"
 	switch {
 	case k.public == nil && name != otherCA && old.public != nil:
 		k, incoming[name] = old, old
@@ -113,17 +121,29 @@ func (r *reconciler) restoreAuthority(name string, incoming, present map[string]
 			r.state.Adopted, r.state.Former, r.state.Rotation, incoming[otherCA] = oldState.Adopted, oldState.Former, oldState.Rotation, present[otherCA]
 			maps.DeleteFunc(incoming, func(name string, k kept) bool { return name == otherCA && k.public == nil })
 		}
-	case k.public == nil && needed && (!r.Restore.Adopted || had != ""):
+	case k.public == nil && name == otherCA && had != "" && !r.Restore.Force:
+		r.diags.Add(problem.CAChanged.At(at, "a rotation is under way, and %s does not have its other CA", r.Restore.From).Fix(force))
+	case k.public == nil && (r.Restore.State.Authorities[name] != "" || had != "" && name != otherCA):
 		r.refuse("it lacks %s", name)
 	case k.public == nil:
 	case !r.Restore.Adopted && k.fingerprint() != r.Restore.State.Authorities[name]:
 		r.refuse("its %s is not the one that it was made with", name)
-	case had != "" && had != k.fingerprint() && name != otherCA && !r.Restore.Force:
-		r.diags.Add(problem.CAChanged.At(r.cluster.PKI.Dir.Origin.Pos, "%s has another %s than %s", r.cluster.PKI.Dir.Value, name, r.Restore.From).
-			Detail("the store's is %s, and the other %s", had, k.fingerprint()).Fix("pass --force to replace it; the store as it is now will be kept"))
+	case another && !r.Restore.Force:
+		r.diags.Add(problem.CAChanged.At(at, "%s has another %s than %s", r.cluster.PKI.Dir.Value, name, r.Restore.From).Detail("the latter's is %s", k.fingerprint()).Fix(force))
 	}
 	if k.public != nil {
 		r.state.Authorities[name] = k.fingerprint()
+	}
+}
+
+// warnOfAgents names each bare key that will not be the one that the store had,
+// since a server that knows the old one refuses the node.
+func (r *reconciler) warnOfAgents(incoming, present map[string]kept) {
+	for name, old := range present {
+		if k := incoming[name]; old.Cert == nil && old.public != nil && !isAuthority(name) && (k.public == nil || k.fingerprint() != old.fingerprint()) {
+			r.diags.Add(problem.KeyReplaced.At(r.cluster.PKI.Dir.Origin.Pos, "%s gets another key than the store had", name).
+				Fix("have its server accept the new one, or copy the old back from %s", r.setAside))
+		}
 	}
 }
 
@@ -131,12 +151,12 @@ func (r *reconciler) refuse(why string, args ...any) {
 	r.diags.Add(r.damaged(why, args...).Fix("use another source"))
 }
 
-// Unadopted warns of the authorities that an adoption had to make anew.
-func (s *Set) Unadopted(from string) (diags diag.List) {
+// MadeAnew warns of the authorities that a restoration lacked.
+func (s *Set) MadeAnew(from string) (diags diag.List) {
 	for _, change := range s.changes {
 		if isAuthority(change.Name) {
 			diags.Add(problem.LeftOut.At(diag.Pos{File: from}, "it has no %s, so a new one was made, which no running node knows", change.Name).
-				Fix("if the cluster has one, adopt again with --force from where that is"))
+				Fix("if the cluster has one, run this again, with --force, on a source that has it"))
 		}
 	}
 	return diags

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/spec"
 	"github.com/kindling-tls/kindling/internal/store"
@@ -32,10 +33,11 @@ type Step struct {
 // Phase returns the phase of the rotation, or 0.
 func (s *Set) Phase() int { return s.state.Rotation }
 
-// PhaseOf is [Set.Phase] without a set. What is wrong with the store is left for the step to find.
-func PhaseOf(c *spec.Cluster) (phase int) {
-	_ = store.View(c.PKI.Dir.Value, store.Access{}, func(s *store.Store) { phase = s.State().Rotation })
-	return phase
+// PhaseOf is [Set.Phase] without a set, and whether any node may have had leaves of
+// the new CA. What is wrong with the store is left for the step to find.
+func PhaseOf(c *spec.Cluster) (phase int, switched bool) {
+	_ = store.View(c.PKI.Dir.Value, store.Access{}, func(s *store.Store) { phase, switched = s.State().Rotation, s.State().Switched })
+	return phase, switched
 }
 
 // EtcdCAs returns the CAs that etcd and its clients should trust. The older comes
@@ -89,15 +91,24 @@ func (r *reconciler) step() {
 		if !back {
 			s.Former, s.Adopted = append(s.Former, s.Authorities[otherCA]), false
 		}
+		// For a node that turns out to have missed a phase.
+		if dropped := r.read(caProfile(otherCA)); dropped.Cert != nil {
+			aside := r.store.Aside(r.Now)
+			r.setAside = r.store.Path(aside)
+			r.write(aside+"/"+EtcdCA, dropped.Identity, dropped.Key != nil)
+		}
 		r.store.Delete(otherCA + certExt)
 		r.store.Delete(otherCA + keyExt)
 		delete(s.Authorities, otherCA)
 	}
-	if r.Rotate.Back {
+	switch {
+	case r.diags.Has(diag.Error):
+	case r.Rotate.Back:
 		s.Rotation--
-	} else {
+	default:
 		s.Rotation = (s.Rotation + 1) % (DropOld + 1)
 	}
+	s.Switched = s.Rotation == SwitchLeaves || s.Switched && s.Rotation == TrustBoth
 }
 
 // addOther makes the next CA, or takes it from a pki.issuer that has changed.

@@ -10,6 +10,8 @@ import (
 	"github.com/kindling-tls/kindling/diag"
 	"github.com/kindling-tls/kindling/internal/problem"
 	"github.com/kindling-tls/kindling/internal/safefile"
+	"github.com/kindling-tls/kindling/internal/spec"
+	"github.com/kindling-tls/kindling/internal/store"
 	"github.com/kindling-tls/kindling/translate"
 )
 
@@ -23,17 +25,33 @@ func files(dir string, configs []translate.Config) (list []safefile.File) {
 	return list
 }
 
-// Check refuses a config that would take the place of one of the inputs.
-func Check(dir string, configs []translate.Config, inputs []string) (diags diag.List) {
-	outputs := map[string]string{}
+// Check is [Guard] for configs.
+func Check(c *spec.Cluster, dir string, configs []translate.Config) diag.List {
+	var names []string
 	for _, file := range files(dir, configs) {
-		outputs[filepath.Base(file.Path)] = file.Path
+		names = append(names, filepath.Base(file.Path))
 	}
-	for _, input := range inputs {
-		in, inErr := os.Stat(input)
-		out, outErr := os.Stat(outputs[filepath.Base(input)])
-		if inErr == nil && outErr == nil && os.SameFile(in, out) {
-			diags.Add(problem.Collision.At(diag.Pos{File: input}, "a config would be written over this file").Fix("choose another folder with --out"))
+	return Guard(c, dir, names...)
+}
+
+// Guard refuses to write into the store, or over the spec or a file that it names.
+// The output is the named files in a folder or, without names, the path itself.
+func Guard(c *spec.Cluster, path string, names ...string) (diags diag.List) {
+	same := func(a, b string) bool {
+		first, err := os.Stat(a)
+		second, otherErr := os.Stat(b)
+		return err == nil && otherErr == nil && os.SameFile(first, second)
+	}
+	for _, input := range c.Inputs {
+		if base := filepath.Base(input); same(input, path) || slices.Contains(names, base) && same(input, filepath.Join(path, base)) {
+			diags.Add(problem.Collision.At(diag.Pos{File: input}, "the output would be written over this file").Fix("choose another place for it"))
+		}
+	}
+	for _, folder := range append([]string{"store.json"}, store.Folders...) {
+		for dir, _ := filepath.Abs(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if same(dir, filepath.Join(c.PKI.Dir.Value, folder)) {
+				diags.Add(problem.Collision.At(diag.Pos{File: path}, "this is among the store's own files").Fix("choose another place for the output"))
+			}
 		}
 	}
 	return diags

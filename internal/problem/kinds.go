@@ -44,6 +44,7 @@ var (
 	PinOutdated     = define(diag.Warning, "pin-outdated", "`ca_fingerprint` names a CA that the store has since renewed or replaced.")
 	Rotation        = define(diag.Error, "rotation", "The CA's rotation cannot take this step.")
 	SourceUnusable  = define(diag.Warning, "source-unusable", "A backup could not be used, and the next was tried.")
+	KeyReplaced     = define(diag.Warning, "key-replaced", "A restoration changes an agent's key.")
 	NoSource        = define(diag.Error, "no-source", "Nothing that was given holds a store, or a CA.")
 	IdentityUnknown = define(diag.Error, "identity-unknown", "The spec has no identity of the name that was asked for.")
 	CAChanged       = define(diag.Error, "ca-changed", "The CA is not the one that the spec pins, or that signed the store's certificates.")

@@ -12,7 +12,7 @@ var (
 	NoQuorum       = define(diag.Error, "no-quorum", "A member runs, and has no quorum.", "etcdserver: no leader", "RAFT NO LEADER")
 	Unhealthy      = define(diag.Error, "unhealthy", "A member has raised an alarm.", "database space exceeded")
 	Rebootstrapped = define(diag.Error, "member-wiped", "A member lost its data, and was booted as if the cluster were new.", "has already been bootstrapped")
-	SSHFailed      = define(diag.Error, "ssh-failed", "ssh does not get into a node, or a command fails there.")
+	SSHFailed      = define(diag.Error, "ssh-failed", "ssh does not get into a node, a command fails there, or the node is not fit to be pushed to.")
 	QuorumAtRisk   = define(diag.Error, "quorum-at-risk", "A restart would cost the cluster its quorum.")
 	GateFailed     = define(diag.Error, "gate-failed", "A member was not healthy after a push.")
 	Behind         = define(diag.Error, "node-behind", "A node is not seen to have the current phase of a rotation.")

@@ -39,7 +39,13 @@ func ReadFileUpTo(path string, limit int) ([]byte, error) {
 
 // ReadUpTo reads to the end, unless that is beyond the limit.
 func ReadUpTo(r io.Reader, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	const usual = 1 << 20
+	data, err := io.ReadAll(io.LimitReader(r, usual))
+	if len(data) == usual { // room for all at once: growing would take twice that, and untouched pages are free
+		rest := bytes.NewBuffer(append(make([]byte, 0, limit+1+bytes.MinRead), data...))
+		_, err = rest.ReadFrom(io.LimitReader(r, int64(limit)+1-usual))
+		data = rest.Bytes()
+	}
 	if len(data) > limit {
 		return nil, fmt.Errorf("it is larger than %d MiB", limit>>20)
 	}

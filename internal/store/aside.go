@@ -2,9 +2,11 @@ package store
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
+	"time"
 )
 
 // SetAside stages a copy of the store as it is into a folder within it, and then
@@ -16,12 +18,6 @@ func (s *Store) SetAside(folder string) (readable map[string][]byte, aside strin
 	}
 	if s.listed, err = s.scan(); err != nil {
 		return nil, "", err
-	}
-	for i, base := 2, folder; ; i++ {
-		if _, err := os.Lstat(s.rawPath(folder)); err != nil {
-			break
-		}
-		folder = fmt.Sprint(base, "-", i)
 	}
 	readable = files{}
 	for _, kept := range append([]string{manifestFile}, s.listed...) {
@@ -42,4 +38,25 @@ func (s *Store) SetAside(folder string) (readable map[string][]byte, aside strin
 	}
 	s.manifest = manifest{Format: Format, Recipients: s.keyring.Recipients}
 	return readable, aside, nil
+}
+
+// Asides lists the folders that hold earlier keys, which no change of recipients reaches.
+func (s *Store) Asides() (folders []string) {
+	names, _ := fs.Glob(os.DirFS(s.dir), asidePrefix+"*")
+	for _, name := range names {
+		folders = append(folders, s.rawPath(name))
+	}
+	return folders
+}
+
+const asidePrefix = "replaced-"
+
+// Aside returns the name of a new folder for earlier keys.
+func (s *Store) Aside(now time.Time) string {
+	base := asidePrefix + now.UTC().Format("20060102-150405")
+	for i, folder := 2, base; ; i, folder = i+1, fmt.Sprint(base, "-", i) {
+		if _, err := os.Lstat(s.rawPath(folder)); err != nil {
+			return folder
+		}
+	}
 }

@@ -52,6 +52,8 @@ type State struct {
 	Former []string `json:"former,omitempty"`
 	// Rotation is the phase of a rotation of the etcd CA, or 0.
 	Rotation int `json:"rotation,omitempty"`
+	// Switched means that the rotation has been as far as its second phase.
+	Switched bool `json:"switched,omitempty"`
 	// Adopted means that the etcd CA came from another tool.
 	Adopted bool `json:"adopted,omitempty"`
 }
@@ -73,6 +75,7 @@ type Store struct {
 	journal  files // of a commit that was cut short
 	staged   files
 	keyring  keyring.Keyring
+	salvage  bool
 	// failed is the first error in staging, which the commit returns.
 	failed error
 	listed []string
@@ -89,7 +92,7 @@ func View(dir string, access Access, read func(*Store)) error {
 		if err != nil {
 			return err
 		}
-		s := &Store{dir: dir, keyring: access.Keyring, staged: files{}, seen: files{}}
+		s := &Store{dir: dir, keyring: access.Keyring, salvage: access.Salvage, staged: files{}, seen: files{}}
 		err = s.open()
 		if _, damaged := errors.AsType[*problem.Fault](err); damaged && access.Salvage && s.manifest.Format <= Format {
 			err = nil
@@ -142,7 +145,9 @@ func (s *Store) readJournal() error {
 	for name := range s.journal {
 		valid = valid && filepath.IsLocal(name)
 	}
-	if !valid {
+	if !valid && s.salvage {
+		s.journal = nil
+	} else if !valid {
 		return &problem.Fault{Cause: s.Path(journalFile) + " is damaged", Fix: "delete it; no config was made from what it held"}
 	}
 	return nil
