@@ -46,6 +46,7 @@ func Load(path string) (*Spec, diag.List) {
 // Parse is [Load] for a spec in memory. Diagnostics call it by name, and its
 // paths are relative to dir.
 func Parse(name string, data []byte, dir string) (*Spec, diag.List) {
+	go rootRule() // meanwhile
 	file := source.New(name, data)
 	tree, diags := file.YAML()
 	if tree == nil {

@@ -5,13 +5,10 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 //go:embed schema.json
@@ -19,18 +16,6 @@ var document []byte
 
 // JSON returns the JSON Schema (draft 2020-12) that specs are validated against.
 func JSON() []byte { return bytes.Clone(document) }
-
-var validator = sync.OnceValue(func() *jsonschema.Schema {
-	const url = "kindling:///schema.json"
-	c := jsonschema.NewCompiler()
-	c.LoadURL = func(string) (io.ReadCloser, error) {
-		return nil, errors.New("the schema refers to nothing outside itself")
-	}
-	if err := c.AddResource(url, bytes.NewReader(document)); err != nil {
-		panic(err)
-	}
-	return c.MustCompile(url)
-})
 
 // A rule is one subschema, as far as messages and defaults need it.
 type rule struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kindling-tls/kindling/internal/source"
 	"github.com/kindling-tls/kindling/internal/target"
 )
 
@@ -81,6 +82,7 @@ func TestEnumsMatchTheTables(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	whole := compile(JSON())
 	f.Add("version: 1\nos: flatcar\netcd: {version: 3.6.17, options: {a: [b]}, discovery: {srv: x.y}}\nnodes: [&n {name: a, address: '::1'}, {<<: *n, join: [a]}]")
 	f.Add(`{"version": 1, "os": "linux", "platform": "aws", "trust": {"env": {"A": "b"}}, "proxy": {"http": "http://a:b@c"}, "pki": {"validity": "1h"}}`)
 	f.Add("version: 1\nos: fcos\netcd: {version: 3.2.0, tls: {ca: x, server: {cert: y}}}\nnodes: [{name: a, address: '{HOSTNAME}'}]\nremote: {url: 's3://x'}")
@@ -88,6 +90,12 @@ func FuzzParse(f *testing.F) {
 		spec, diags := Parse("spec", []byte(text), t.TempDir())
 		if (spec == nil) != (diags.Err() != nil) {
 			t.Errorf("a spec: %v; errors: %v", spec != nil, diags.Err())
+		}
+		if tree, _ := source.New("spec", []byte(text)).YAML(); tree != nil {
+			instance := value{l: &loader{file: source.New("", nil), broken: map[string]bool{}}, node: tree, key: tree, rule: rootRule()}.instance()
+			if all, part := whole.Validate(instance), validatorFor(tree).Validate(instance); (all == nil) != (part == nil) {
+				t.Errorf("the whole schema says %v, and its part %v", all, part)
+			}
 		}
 		for _, d := range diags {
 			if d.Line == 0 || d.Hint == "" || strings.Contains(d.Message+d.Hint, "%!") && !strings.Contains(text, "%") {

@@ -20,7 +20,7 @@ import (
 
 // validate runs the JSON Schema, and says each failure in the spec's own terms.
 func (v value) validate() {
-	failure, failed := errors.AsType[*jsonschema.ValidationError](validator().Validate(v.instance()))
+	failure, failed := errors.AsType[*jsonschema.ValidationError](validatorFor(v.node).Validate(v.instance()))
 	if !failed {
 		return
 	}

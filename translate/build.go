@@ -26,8 +26,6 @@ type builder struct {
 	env     []variable // for shells and services
 	expires time.Time
 	diags   diag.List
-	// sound means that the Machine is whole, so that rules can be trusted on it.
-	sound bool
 }
 
 // features each add what they are about, and do nothing on a node that does not
@@ -51,7 +49,6 @@ func build(c *spec.Cluster, n *spec.Node, ids *pki.Identities) *builder {
 	for _, feature := range features {
 		feature(b)
 	}
-	b.sound = !b.diags.Has(diag.Error)
 	return b
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kindling-tls/kindling/diag"
@@ -70,30 +71,39 @@ func Render(s *schema.Spec, ids *pki.Identities, o Options) ([]Config, diag.List
 	nodes := c.WithMembers(selected)
 	builders, hosts := make([]*builder, len(nodes)), make([]check.Host, len(nodes))
 	configs := make([]Config, len(nodes))
-	var accepted sync.Map
+	var unsound atomic.Bool
 	parallel.Each(len(nodes), func(i int) {
 		builders[i] = build(c, nodes[i], ids)
-		hosts[i] = builders[i].host()
+		if hosts[i] = builders[i].host(); builders[i].diags.Has(diag.Error) {
+			unsound.Store(true)
+		}
+	})
+	// The rules and the formats only read the machines, and so run side by side. The
+	// rules would mislead about one that is not whole.
+	var findings diag.List
+	var rules sync.WaitGroup
+	if !unsound.Load() {
+		rules.Go(func() { findings = check.Run(hosts, o.Now) })
+	}
+	var accepted sync.Map
+	parallel.Each(len(nodes), func(i int) {
 		if wanted := len(o.Nodes) == 0 || slices.Contains(selected, nodes[i]); wanted && !builders[i].diags.Has(diag.Error) {
 			configs[i] = builders[i].write(o, &accepted)
 		}
 	})
+	rules.Wait()
 
-	sound := true
 	for _, b := range builders {
 		diags.Add(b.diags...)
-		sound = sound && b.sound
 	}
-	if sound {
-		for _, d := range check.Run(hosts, o.Now) {
-			if d.Code == problem.CAKeyShipped.Code { // it would boot, and kindling still never writes it
-				d.Severity = diag.Error
-			}
-			if name, found := strings.CutPrefix(d.Hint, "renew "+c.PKI.Dir.Value+string(filepath.Separator)); found {
-				d.Hint = "run kindling pki renew, which takes " + filepath.ToSlash(strings.TrimSuffix(name, ".crt")) + " with all else that is due; then kindling push"
-			}
-			diags.Add(d)
+	for _, d := range findings {
+		if d.Code == problem.CAKeyShipped.Code { // it would boot, and kindling still never writes it
+			d.Severity = diag.Error
 		}
+		if name, found := strings.CutPrefix(d.Hint, "renew "+c.PKI.Dir.Value+string(filepath.Separator)); found {
+			d.Hint = "run kindling pki renew, which takes " + filepath.ToSlash(strings.TrimSuffix(name, ".crt")) + " with all else that is due; then kindling push"
+		}
+		diags.Add(d)
 	}
 	if diags.Has(diag.Error) {
 		return nil, diags

@@ -177,7 +177,15 @@ func (e *Etcd) Describe(name string) (target.Flag, bool) {
 
 // Settings returns every setting in force, by name.
 func (e *Etcd) Settings() (settings []Flag) {
-	for _, name := range target.AllFlags() {
+	var names []string
+	for _, f := range slices.Concat(e.Flags, e.FromFile) {
+		names = append(names, f.Name)
+	}
+	for variable := range e.Env {
+		names = append(names, strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(variable, "ETCD_"), "_", "-")))
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		if f := e.Get(name); f.Text != "" && e.Has(name) {
 			settings = append(settings, f)
 		}
