@@ -130,8 +130,8 @@ func TestRecovery(t *testing.T) {
 
 	c.edit("{name: node-3, ", "{name: node-3, join: true, ")
 	replacement, steps, _ := kit.Try("render", c.spec, "--node", "node-3")
-	steps = notes.ReplaceAllString(steps, "")
-	before, after, _ := strings.Cut(steps[strings.Index(steps, "\n"):], "# now boot it")
+	_, steps, _ = strings.Cut(notes.ReplaceAllString(steps, ""), "members:\n")
+	before, after, _ := strings.Cut(steps, "# now boot it")
 	c.nodes[0].install("etcdctl", kit.Etcdctl.Path(t))
 	m.cutPower()
 	for line := range strings.Lines(before) {

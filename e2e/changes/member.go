@@ -80,11 +80,10 @@ func (m *member) roster(separator string) string {
 func (m *member) put(name, contents string) { m.files[name] = &file{contents: contents, mode: "0644"} }
 
 // issue replaces a pair. On loopback, every connection comes from 127.0.0.1.
-func (m *member) issue(name string, ca *kit.Cert, tweaks ...kit.Tweak) *kit.Cert {
+func (m *member) issue(name string, ca *kit.Cert, tweaks ...kit.Tweak) {
 	cert := ca.Issue(m, name, append([]kit.Tweak{always, kit.For(m.ip, "127.0.0.1")}, tweaks...)...)
 	m.put(name+".pem", cert.PEM())
 	m.files[name+"-key.pem"] = &file{cert.KeyPEM(), "0600", "user: {id: 232}"}
-	return cert
 }
 
 func (m *member) point(dir string) {
