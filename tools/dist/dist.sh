@@ -21,7 +21,7 @@ build() { # FILE
 
 # The man page is the help of every command, so that the two cannot differ.
 manual() { # COMMAND...
-  printf '.SS "%s"\n.nf\n' "$(echo kindling "$@")"
+  printf '.SS "%s"\n.nf\n' "kindling${1:+ $*}"
   "$stage/native" "$@" --help | sed -e '/^Global Flags:/,$d' -e 's/\\/\\e/g' -e "s/^[.']/\\\\\&&/"
   echo .fi
   for command in $("$stage/native" "$@" --help | sed -n '/^Available Commands:/,/^$/s/^  \([a-z-]*\).*/\1/p' | grep -vx -e help -e completion); do
