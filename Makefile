@@ -41,7 +41,8 @@ fuzz:
 
 # Rewrites the generated docs and the expected outputs. Read the diff.
 generate:
-	go test . ./schema -update
+	go test ./schema -run Tables -update
+	go test . ./schema ./internal/cli -update
 
 tools:
 	tools/install.sh $(KINDLING_TOOLS)

@@ -2,10 +2,12 @@ package kindling_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,20 +102,21 @@ func TestEveryCodeIsListed(t *testing.T) {
 
 func TestPlatformTableIsTrue(t *testing.T) {
 	t.Parallel()
-	page := string(kit.Read(t, "docs/targets.md"))
-	for name, platform := range target.Platforms {
-		row := "| `" + name + "` |"
+	var table string
+	for _, name := range slices.Sorted(maps.Keys(target.Platforms)) {
+		platform := target.Platforms[name]
+		table += "| `" + name + "` |"
 		for _, p := range target.Placeholders {
 			switch {
 			case platform.Variable(target.Flatcar, p) != "":
-				row += " yes"
+				table += " yes"
 			case platform.Variable(target.FCOS, p) != "":
-				row += " FCOS"
+				table += " FCOS"
 			}
-			row += " |"
+			table += " |"
 		}
-		if row += strings.TrimSuffix(fmt.Sprint(" ", platform.Limit), " 0") + " |\n"; !strings.Contains(page, row) {
-			t.Errorf("docs/targets.md lacks the row %s", row)
-		}
+		table += strings.TrimSuffix(fmt.Sprint(" ", platform.Limit), " 0") + " |\n"
 	}
+	rows := regexp.MustCompile(`(?s)(Limit, bytes \|\n[-|]+\n).*?\n\n`)
+	same(t, "docs/targets.md", rows.ReplaceAll(kit.Read(t, "docs/targets.md"), []byte("${1}"+table+"\n")))
 }

@@ -55,7 +55,8 @@ func compareFlags(t *testing.T, release, etcd string) {
 		}
 		if flag.Kind == target.Gates {
 			help, _ := exec.Command(etcd, "--help").CombinedOutput()
-			if value = strings.Join(regexp.MustCompile(`\w+=true\b`).FindAllString(string(help), -1), ","); value == "" || flag.Wants(value) != "" {
+			gates := strings.Join(regexp.MustCompile(`\w+=true\|`).FindAllString(string(help), -1), ",")
+			if value = strings.ReplaceAll(gates, "|", ""); value == "" || flag.Wants(value) != "" {
 				t.Errorf("etcd has the gates %q, and the table wants %s", value, flag.Wants(value))
 			}
 		}

@@ -51,14 +51,6 @@ func (ids *Identities) Get(name string) (Identity, bool) {
 	return Identity(id), ok
 }
 
-// Issued names the identities that are not in the store until [Identities.Commit].
-func (ids *Identities) Issued() (names []string) {
-	for _, change := range (*identity.Set)(ids).Changes() {
-		names = append(names, change.Name)
-	}
-	return names
-}
-
 // ErrStale means that another process wrote to the store after [Ensure] read it.
 // Nothing was saved: drop what was rendered, and start again from Ensure.
 var ErrStale = store.ErrStale

@@ -2,7 +2,11 @@ package schema
 
 import (
 	"encoding/json"
+	"fmt"
+	"iter"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -65,19 +69,20 @@ func TestSchemaIsClosedAndExplainable(t *testing.T) {
 	visit(JSON())
 }
 
-func TestEnumsMatchTheTables(t *testing.T) {
+// The tables in package target are the one place for these; make generate copies them here.
+func TestSchemaFollowsTheTables(t *testing.T) {
 	t.Parallel()
-	for key, want := range map[string][]string{
-		"platform": slices.Sorted(maps.Keys(target.Platforms)), "os": slices.Sorted(maps.Keys(target.Systems)),
-		"ignition_version": slices.Sorted(maps.Keys(target.FCOS.Ignition)),
-	} {
-		var got []string
-		for _, choice := range rootRule().child(key).Enum {
-			got = append(got, choice.text())
+	want := string(document)
+	for first, names := range map[string]iter.Seq[string]{"akamai": maps.Keys(target.Platforms), `3\.3\.0`: maps.Keys(target.FCOS.Ignition)} {
+		want = regexp.MustCompile(`"enum": \[[^]]*"`+first+`"[^]]*\]`).ReplaceAllLiteralString(want, `"enum": ["`+strings.Join(slices.Sorted(names), `", "`)+`"]`)
+	}
+	want = regexp.MustCompile(`(\[2-|from 3\.2(?:\.0)? to 3\.)\d`).ReplaceAllString(want, fmt.Sprint("${1}", target.NewestMinor))
+	if *update {
+		if err := os.WriteFile("schema.json", []byte(want), 0o644); err != nil {
+			t.Error(err)
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
-			t.Errorf("%s: the schema has %v, and the table %v", key, got, want)
-		}
+	} else if want != string(document) {
+		t.Error("schema.json is behind the tables; run make generate")
 	}
 }
 

@@ -42,10 +42,14 @@ nodes:
 		log.Panic(err)
 	}
 
+	if ca, issued := ids.Get("etcd/ca"); issued {
+		fmt.Println("the CA is", ca.Cert.Subject)
+	}
 	for _, config := range configs {
 		fmt.Printf("%s starts with %.13s\n", config.Filename, config.Data)
 	}
 	// Output:
+	// the CA is CN=kindling etcd CA
 	// etcd-1.ign starts with {"ignition":{
 	// app.yaml starts with #cloud-config
 }

@@ -55,13 +55,13 @@ var commands = []func(*app) *cobra.Command{
 	(*app).validateCommand,
 	(*app).renderCommand,
 	(*app).schemaCommand,
+	(*app).userdataCommand,
+	(*app).cfnCommand,
 	(*app).terraformCommand,
 	(*app).checkCommand,
 	(*app).inspectCommand,
 	(*app).explainCommand,
 	(*app).importCommand,
-	(*app).userdataCommand,
-	(*app).cfnCommand,
 	(*app).pkiCommand,
 	(*app).doctorCommand,
 	(*app).pushCommand,
@@ -98,6 +98,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 func isTerminal(f *os.File) bool { return f != nil && term.IsTerminal(int(f.Fd())) }
+
+// The help lists the commands in the order in which people meet them.
+func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{

@@ -14,9 +14,10 @@ import (
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "init [FILE]",
-		Short: "Write a commented spec to start from (default cluster.yaml)",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "init [FILE]",
+		Short:   "Write a commented spec to start from (default cluster.yaml)",
+		Example: "  kindling init\n  kindling init - | less",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			path := append(args, "cluster.yaml")[0]
 			if err := a.create(path, []byte(text.Fill("cluster.yaml", struct{}{})), 0o644); err != nil || path == "-" {

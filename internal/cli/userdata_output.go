@@ -150,7 +150,7 @@ func (p *patching) write() error {
 		if target, err := filepath.EvalSymlinks(file.Path); err == nil { // or a link would become a copy
 			file.Path = target
 		}
-		if slices.ContainsFunc(p.sources, func(input string) bool { return sameFile(input, file.Path) }) {
+		if slices.ContainsFunc(p.sources, func(input string) bool { return safefile.Same(input, file.Path) }) {
 			return usageError(file.Path + " is one of the inputs, and would be written over")
 		}
 		if slices.ContainsFunc(files, func(other safefile.File) bool { return other.Path == file.Path && !bytes.Equal(other.Data, file.Data) }) {
@@ -179,10 +179,4 @@ func (p *patching) mode(output, input string) fs.FileMode {
 		return mode & 0o700
 	}
 	return mode
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -10,9 +10,10 @@ import (
 func (a *app) validateCommand() *cobra.Command {
 	var job pipeline.Job
 	command := &cobra.Command{
-		Use:   "validate SPEC",
-		Short: "Report everything that render would, and write nothing",
-		Args:  takes("SPEC"),
+		Use:     "validate SPEC",
+		Short:   "Report everything that render would, and write nothing",
+		Example: "  kindling validate cluster.yaml --strict\n  kindling validate cluster.yaml --report sarif > kindling.sarif",
+		Args:    takes("SPEC"),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			a.reportIsData = true
 			if job.Spec, err = a.load(args[0]); err != nil {

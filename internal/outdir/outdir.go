@@ -37,19 +37,14 @@ func Check(c *spec.Cluster, dir string, configs []translate.Config) diag.List {
 // Guard refuses to write into the store, or over the spec or a file that it names.
 // The output is the named files in a folder or, without names, the path itself.
 func Guard(c *spec.Cluster, path string, names ...string) (diags diag.List) {
-	same := func(a, b string) bool {
-		first, err := os.Stat(a)
-		second, otherErr := os.Stat(b)
-		return err == nil && otherErr == nil && os.SameFile(first, second)
-	}
 	for _, input := range c.Inputs {
-		if base := filepath.Base(input); same(input, path) || slices.Contains(names, base) && same(input, filepath.Join(path, base)) {
+		if base := filepath.Base(input); safefile.Same(input, path) || slices.Contains(names, base) && safefile.Same(input, filepath.Join(path, base)) {
 			diags.Add(problem.Collision.At(diag.Pos{File: input}, "the output would be written over this file").Fix("choose another place for it"))
 		}
 	}
 	for _, folder := range append([]string{"store.json"}, store.Folders...) {
 		for dir, _ := filepath.Abs(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if same(dir, filepath.Join(c.PKI.Dir.Value, folder)) {
+			if safefile.Same(dir, filepath.Join(c.PKI.Dir.Value, folder)) {
 				diags.Add(problem.Collision.At(diag.Pos{File: path}, "this is among the store's own files").Fix("choose another place for the output"))
 			}
 		}

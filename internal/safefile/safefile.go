@@ -141,6 +141,13 @@ func Sweep(dir string) {
 	}
 }
 
+// Same reports whether two paths lead to one file that exists.
+func Same(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
 // named makes an error speak of the file that was wanted, not the temporary one.
 func named(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

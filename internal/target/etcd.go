@@ -19,12 +19,6 @@ import (
 // A Version is a release of etcd 3.
 type Version struct{ Minor, Patch int }
 
-// The minor versions of etcd 3 that the tables cover.
-const (
-	OldestMinor = 2
-	NewestMinor = 7
-)
-
 var versionPattern = regexp.MustCompile(`^v?3\.(\d{1,3})(?:\.(\d{1,3}))?(?:-[\w.-]+)?$`)
 
 // ParseVersion reads "3.6.17", "3.6", or an image tag such as "v3.4.27-arm64".

@@ -1,6 +1,12 @@
 package target
 
-// etcdFlags is every flag of etcd 3.2 to 3.7, as its source has them at each
+// The minor versions of etcd 3 that the tables cover.
+const (
+	OldestMinor = 2
+	NewestMinor = 7
+)
+
+// etcdFlags is every flag of those, as its source has them at each
 // release tag. A test compares the table with the real binaries.
 var etcdFlags = map[string]Flag{
 	"advertise-client-urls":                    {Kind: AdvertiseURLs},
