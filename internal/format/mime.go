@@ -19,7 +19,7 @@ type part struct {
 
 // AppendLists is the merge strategy under which a cloud-config part adds to the
 // parts before it. By default it would replace their keys.
-const AppendLists = "list(append)+dict(no_replace,recurse_list)+source.Str()"
+const AppendLists = "list(append)+dict(no_replace,recurse_list)+str()"
 
 func writeMIME(m *machine.Machine, _ Options) ([]byte, diag.List) {
 	return multipart(mimeParts(m)), nil
