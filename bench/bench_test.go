@@ -69,9 +69,11 @@ func compare(b *testing.B, ours, theirs *series) {
 func BenchmarkOneMember(b *testing.B) {
 	path, _ := spec(b, 0)
 	form := kit.Write(b, path+".bu", kit.Kindling(b, "render", path, "--node", "etcd-0", "--format", "butane"))
-	var ours, theirs series
+	var ours, theirs, idle series
+	defer func() { b.ReportMetric(idle.milliseconds(), "start-ms") }()
 	for b.Loop() {
 		for range 40 {
+			idle.run(b, kit.Program(b), "--version")
 			ours.run(b, kit.Program(b), "render", path, "--node", "etcd-0")
 			theirs.run(b, kit.Butane.Path(b), form)
 		}
@@ -85,9 +87,12 @@ func BenchmarkFromNothing(b *testing.B) {
 			path, nodes := spec(b, size.clients)
 			forms := b.TempDir()
 			kit.Kindling(b, "render", path, "--format", "butane", "--out", forms)
-			var ours, theirs series
+			var ours, theirs, inMemory series
+			defer func() { b.ReportMetric(inMemory.milliseconds(), "validate-ms") }()
 			for b.Loop() {
 				for range size.rounds {
+					fresh, _ := spec(b, size.clients)
+					inMemory.run(b, kit.Program(b), "validate", fresh)
 					ours.fromNothing(b, size.clients)
 					theirs.run(b, "./peer.sh", append([]string{b.TempDir(), kit.CFSSL.Path(b), kit.CFSSLJSON.Path(b), kit.Butane.Path(b), forms}, nodes...)...)
 				}

@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -13,10 +14,11 @@ import (
 )
 
 func main() {
-	// Most runs are over before collecting would pay. A huge one collects as it must.
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(800)
-		debug.SetMemoryLimit(200 << 20)
+	// Most runs are over before a first, late collection. One that gets that far is
+	// large, and then keeps its heap tight.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(1000)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 40)
 	}
 	// Ctrl-C leaves no temporary file, which might hold a key.
 	interrupts := make(chan os.Signal, 1)

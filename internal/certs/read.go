@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/smallstep/pkcs7"
 	"github.com/youmark/pkcs8"
@@ -66,6 +67,9 @@ func damaged(format string, args ...any) error {
 }
 
 func (r *reader) read(data []byte) error {
+	if derSequence := byte(0x30); len(data) > 1 && data[0] == derSequence && data[1] > unicode.MaxASCII {
+		return r.readDER(data) // no text starts so
+	}
 	text := source.Decode(data)
 	switch {
 	case strings.TrimSpace(text) == "":

@@ -82,6 +82,9 @@ func (r *reader) is(format string, os *target.OS) {
 
 // decoded returns the bytes of a file that is all base64, or nil.
 func decoded(data []byte) []byte {
+	if bytes.ContainsAny(data, ":#") { // as every config has
+		return nil
+	}
 	plain, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(source.Decode(data)), ""))
 	if err != nil || len(plain) == 0 {
 		return nil

@@ -183,9 +183,15 @@ func Ignore(dir string, patterns ...string) error {
 	if present["*"] || len(missing) == 0 {
 		return nil
 	}
-	text := string(old)
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
+	text := strings.Join(missing, "\n") + "\n"
+	if len(old) > 0 && old[len(old)-1] != '\n' {
+		text = "\n" + text
 	}
-	return Replace(File{path, []byte(text + strings.Join(missing, "\n") + "\n"), 0o644})
+	// Appending endangers nothing that is there, and what a crash loses, the next run adds.
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return cmp.Or(err, f.Close())
 }
