@@ -11,7 +11,7 @@ needed="mmdebstrap debian-archive-keyring systemd-container iproute2 gcc libblki
 # shellcheck disable=SC2086 # a list
 dpkg --status $needed >/dev/null 2>&1 || {
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $needed >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes $needed >/dev/null
 }
 
 root() { # NAME PACKAGE..., of Debian 13 unless it is named for 12
