@@ -21,9 +21,9 @@ import (
 
 // newFleet boots three Flatcar members that run the real sshd, and lets the user
 // core in, with sudo.
-func newFleet(t *testing.T) *cluster {
+func newFleet(t *testing.T, etcd string) *cluster {
 	t.Helper()
-	c := newCluster(t, "192.0.2.1%d", "initial_members: [node-1, node-2, node-3]", "os: flatcar")
+	c := newCluster(t, "192.0.2.1%d", "initial_members: [node-1, node-2, node-3], "+etcd, "os: flatcar")
 	for _, key := range []string{"client", "host"} {
 		kit.Command(t, nil, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", c.beside(key))
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestRenewAndRotate(t *testing.T) {
 	t.Parallel()
-	c := newFleet(t)
+	c := newFleet(t, "options: {election-timeout: 4000}") // so that a busy machine does not move the leader
 	c.says(0, "push", "nothing to push")
 
 	w, before := c.write(), c.pids()
@@ -55,7 +55,7 @@ func TestRenewAndRotate(t *testing.T) {
 
 func TestPushUnderTrouble(t *testing.T) {
 	t.Parallel()
-	c := newFleet(t)
+	c := newFleet(t, "")
 	w := c.write()
 
 	kit.Kindling(t, "pki", "renew", c.spec, "--all", "--new-key")
@@ -107,7 +107,7 @@ func TestPushUnderTrouble(t *testing.T) {
 
 func TestRecovery(t *testing.T) {
 	t.Parallel()
-	c := newFleet(t)
+	c := newFleet(t, "")
 	w := c.write()
 
 	c.says(0, "pki backup --to-nodes", "node-3 has the backup")
