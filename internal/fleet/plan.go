@@ -126,9 +126,14 @@ func (f *Fleet) survey(ctx context.Context, s *Step) error {
 	return s.compare(f.Cluster, there)
 }
 
+// isEtcdUnit covers the unit and its drop-ins.
+func isEtcdUnit(e machine.Entry) bool {
+	return strings.HasPrefix(e.Path, machine.UnitPath(target.EtcdUnit, ""))
+}
+
 func (s *Step) compare(c *spec.Cluster, there map[string][]string) error {
 	for _, e := range s.files() {
-		found, isUnit := there[e.Path], strings.HasPrefix(e.Path, machine.UnitPath(target.EtcdUnit, ""))
+		found, isUnit := there[e.Path], isEtcdUnit(e)
 		if found == nil && isUnit {
 			return &problem.Fault{Cause: fmt.Sprintf("%s has no %s, so it did not boot from this spec", s.Node.Name, e.Path), Fix: "check its address, or provision it from a new render"}
 		}

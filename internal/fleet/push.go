@@ -88,12 +88,15 @@ func turn(s Step, probes []probe) int {
 // pass its gate, since it can still dial them, until the last of them has moved too.
 func movedPeers(steps []Step, probes []probe) (diags diag.List) {
 	i := slices.IndexFunc(probes, func(p probe) bool { return len(p.members) > 1 })
+	if i < 0 {
+		return nil
+	}
 	for _, s := range steps {
-		if i < 0 || s.restart == "" {
+		if s.restart == "" || !s.unitChanges() {
 			continue
 		}
 		for _, m := range probes[i].members {
-			if m.Name == s.Node.Name && s.unitChanges() && !slices.ContainsFunc(m.PeerURLs, s.listensAt) {
+			if m.Name == s.Node.Name && !slices.ContainsFunc(m.PeerURLs, s.listensAt) {
 				diags.Add(problem.QuorumAtRisk.At(s.Node.PeerOrigin.Pos, "the cluster dials %s at %s, and the spec moves it to %s", m.Name, problem.And(m.PeerURLs), problem.And(s.Node.PeerURLs)).
 					Fix("for one member at a time, run etcdctl member update ID --peer-urls=%s, and then kindling push --node %s", strings.Join(s.Node.PeerURLs, ","), m.Name))
 			}
@@ -103,7 +106,7 @@ func movedPeers(steps []Step, probes []probe) (diags diag.List) {
 }
 
 func (s Step) unitChanges() bool {
-	return slices.ContainsFunc(s.changed, func(e machine.Entry) bool { return strings.HasPrefix(e.Path, machine.UnitPath(target.EtcdUnit, "")) })
+	return slices.ContainsFunc(s.changed, isEtcdUnit)
 }
 
 // listensAt gives a name the benefit of the doubt, since it may resolve to the member.
